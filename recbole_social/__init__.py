@@ -1,0 +1,1 @@
+"""Social and multiplex graph recommenders for RecBole."""

@@ -1,0 +1,1 @@
+"""From users' files to atomic files, RecBole data sets and loaders."""

@@ -1,0 +1,1 @@
+"""Compute kernels: tensors in, tensors out, with no RecBole import."""

@@ -1,0 +1,1 @@
+"""The papers' equations and the losses, as plain torch modules."""
