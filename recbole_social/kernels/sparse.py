@@ -1,0 +1,207 @@
+"""Sparse matrices in compressed rows, and their products with dense ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numba
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+
+ROWS_PER_TASK = 64
+
+
+@dataclass(frozen=True)
+class Csr:
+    """Row r has the columns `indices[indptr[r]:indptr[r + 1]]`, in ascending order."""
+
+    indptr: Tensor
+    indices: Tensor
+    values: Tensor
+    n_columns: int
+
+    @classmethod
+    def from_pairs(
+        cls, rows: Tensor, columns: Tensor, shape: tuple[int, int], values: Tensor | None = None
+    ) -> Csr:
+        """Repeated pairs add their values up; without `values`, each distinct pair is 1."""
+        data = np.ones(len(rows), np.float32) if values is None else values.cpu().numpy()
+        matrix = scipy.sparse.csr_matrix((data, (rows.cpu().numpy(), columns.cpu().numpy())), shape)
+        if values is None:
+            matrix.data[:] = 1
+        return cls.from_scipy(matrix).to(rows.device)
+
+    @classmethod
+    def from_scipy(cls, matrix: scipy.sparse.spmatrix) -> Csr:
+        matrix = matrix.tocsr().sorted_indices()
+        return cls(
+            torch.from_numpy(matrix.indptr).long(),
+            torch.from_numpy(matrix.indices).long(),
+            torch.from_numpy(matrix.data),
+            matrix.shape[1],
+        )
+
+    def to_scipy(self) -> scipy.sparse.csr_matrix:
+        indptr, indices, values = self.to("cpu").arrays()
+        return scipy.sparse.csr_matrix((values, indices, indptr), self.shape)
+
+    def to(self, device: torch.device | str) -> Csr:
+        tensors = (self.indptr, self.indices, self.values)
+        indptr, indices, values = (tensor.to(device) for tensor in tensors)
+        return Csr(indptr, indices, values, self.n_columns)
+
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.indptr.numpy(), self.indices.numpy(), self.values.detach().numpy()
+
+    def with_values(self, values: Tensor) -> Csr:
+        return replace(self, values=values)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.indptr) - 1, self.n_columns
+
+    def degrees(self) -> Tensor:
+        """How many entries each row has."""
+        return self.indptr.diff()
+
+    def row_ids(self) -> Tensor:
+        """The row of each entry."""
+        return torch.repeat_interleave(self.degrees(), output_size=len(self.indices))
+
+    def transposed(self) -> Csr:
+        return Csr.from_scipy(self.to_scipy().T).to(self.indices.device)
+
+    def rows(self, ids: Tensor) -> Csr:
+        """The matrix of the given rows. The work grows with their entries alone."""
+        starts = self.indptr[ids]
+        lengths = self.indptr[ids + 1] - starts
+        indptr = torch.nn.functional.pad(lengths.cumsum(0), (1, 0))
+        entries = torch.repeat_interleave(starts - indptr[:-1], lengths)
+        entries += torch.arange(len(entries), device=entries.device)
+        indices, values = (part.index_select(0, entries) for part in (self.indices, self.values))
+        return Csr(indptr, indices, values, self.n_columns)
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        """The product, differentiable in `dense`."""
+        return _Product.apply(self, dense, None)
+
+    def product(self, dense: Tensor, *, transposed: Csr) -> Tensor:
+        """As `@`, with a faster backward pass from a transpose that is at hand."""
+        return _Product.apply(self, dense, transposed)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: Csr, dense: Tensor, transposed: Csr | None) -> Tensor:
+        ctx.matrix, ctx.transposed = matrix, transposed
+        return multiply(matrix, dense)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, None]:
+        if ctx.transposed is None:
+            return None, multiply_transposed(ctx.matrix, gradient), None
+        return None, multiply(ctx.transposed, gradient), None
+
+
+def empty_rows(n_rows: int, like: Tensor) -> Tensor:
+    """Uninitialised rows as wide as `like`'s."""
+    if not compiled(like):
+        return like.new_empty(n_rows, like.shape[1])
+    # NumPy asks the system for huge pages, which halves the cost of touching a large table.
+    return torch.from_numpy(np.empty((n_rows, like.shape[1]), like.detach().numpy().dtype))
+
+
+def compiled(tensor: Tensor) -> bool:
+    """Whether the compiled CPU loops serve this tensor; torch's own operations serve the rest."""
+    return tensor.is_cpu
+
+
+def multiply(
+    matrix: Csr, dense: Tensor, *, add: Tensor | None = None, out: Tensor | None = None
+) -> Tensor:
+    """`add + matrix @ dense`, outside autograd. `out` must not be `dense`."""
+    dense = dense.detach().contiguous()
+    out = empty_rows(matrix.shape[0], dense) if out is None else out
+    if compiled(dense):
+        start = dense[:0] if add is None else add.detach()
+        _gather(
+            *matrix.arrays(), dense.numpy(), start.numpy(), out.numpy(), numba.get_num_threads()
+        )
+        return out
+    out.copy_(
+        torch.nn.functional.embedding_bag(
+            matrix.indices,
+            dense,
+            matrix.indptr,
+            mode="sum",
+            per_sample_weights=matrix.values.to(dense.dtype),
+            include_last_offset=True,
+        )
+    )
+    return out if add is None else out.add_(add.detach())
+
+
+def multiply_transposed(matrix: Csr, dense: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`matrix.T @ dense`, outside autograd, without building the transpose."""
+    dense = dense.detach().contiguous()
+    out = (empty_rows(matrix.n_columns, dense) if out is None else out).zero_()
+    if compiled(dense):
+        _scatter(*matrix.arrays(), dense.numpy(), out.numpy(), numba.get_num_threads())
+        return out
+    messages = dense.index_select(0, matrix.row_ids()).mul_(matrix.values[:, None])
+    return out.index_add_(0, matrix.indices, messages)
+
+
+@numba.njit(parallel=True, fastmath={"contract"}, cache=True)
+def _gather(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    dense: np.ndarray,
+    start: np.ndarray,
+    out: np.ndarray,
+    n_threads: int,
+) -> None:
+    n_rows, width = out.shape
+    for thread in numba.prange(n_threads):
+        # Threads take turns, since rows with many entries tend to lie together.
+        for first in range(thread * ROWS_PER_TASK, n_rows, n_threads * ROWS_PER_TASK):
+            for row in range(first, min(first + ROWS_PER_TASK, n_rows)):
+                total = out[row]
+                if len(start):
+                    for k in range(width):
+                        total[k] = start[row, k]
+                else:
+                    for k in range(width):
+                        total[k] = 0
+                for entry in range(indptr[row], indptr[row + 1]):
+                    weight, source = values[entry], dense[indices[entry]]
+                    if weight != 0:
+                        for k in range(width):
+                            total[k] += weight * source[k]
+
+
+@numba.njit(parallel=True, fastmath={"contract"}, cache=True)
+def _scatter(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    dense: np.ndarray,
+    out: np.ndarray,
+    n_threads: int,
+) -> None:
+    n_rows, width = dense.shape
+    for thread in numba.prange(n_threads):
+        # Each thread owns a range of output rows, so sums keep one order and need no locks.
+        low, high = len(out) * thread // n_threads, len(out) * (thread + 1) // n_threads
+        for row in range(n_rows):
+            source = dense[row]
+            for entry in range(indptr[row], indptr[row + 1]):
+                column = indices[entry]
+                if low <= column < high:
+                    weight, total = values[entry], out[column]
+                    for k in range(width):
+                        total[k] += weight * source[k]

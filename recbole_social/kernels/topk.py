@@ -1,0 +1,187 @@
+"""Exact top-k lists with exclusions. Equal scores go to the lower id."""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+from recbole_social.kernels import sparse
+from recbole_social.kernels.sparse import Csr
+
+NO_ID = -1
+QUERIES_PER_BLOCK = 1024
+SCORES_PER_BLOCK = 1 << 20  # Stays in the processor's cache between the product and the scan.
+SCORES_PER_DEVICE_BLOCK = 1 << 27
+SCAN_WIDTH = 64
+ROUNDING_MARGIN = 1.001
+
+
+class Lists(NamedTuple):
+    """Best first, each of shape (queries, k). A list that runs short ends in `NO_ID` and -inf."""
+
+    ids: Tensor
+    scores: Tensor
+
+    @classmethod
+    def empty(cls, n_queries: int, k: int) -> "Lists":
+        return cls(torch.full((n_queries, k), NO_ID), torch.full((n_queries, k), -torch.inf))
+
+    @classmethod
+    def joined(cls, parts: list["Lists"]) -> "Lists":
+        return cls(*(torch.cat(column) for column in zip(*parts, strict=True)))
+
+
+class VectorIndex:
+    """Finds the targets with the largest dot product with each query.
+
+    Targets are visited from the longest vector down. A query is done once its k-th score exceeds
+    |query| |target|, which no later target can beat.
+
+    Args:
+        targets: Shape (n, d), finite.
+        allowed: The distinct rows that may be returned; all by default.
+    """
+
+    def __init__(self, targets: Tensor, allowed: Tensor | None = None) -> None:
+        ids = torch.arange(len(targets)) if allowed is None else allowed
+        ids, targets = ids.to(targets.device), targets.detach().float()
+        self.norms, order = targets.norm(dim=1)[ids].sort(descending=True, stable=True)
+        self.ids = ids[order]
+        self.vectors = targets.index_select(0, self.ids)
+
+    def search(self, queries: Tensor, k: int, excluded: Csr | None = None) -> Lists:
+        """Row q of `excluded` holds the ids that query q must not get."""
+        queries = queries.detach().float()
+        excluded = _nothing(len(queries)) if excluded is None else excluded
+        if not sparse.compiled(queries):
+            return self._search_on_device(queries, k, excluded)
+        lists = Lists.empty(len(queries), k)
+        buffer = torch.empty(min(SCORES_PER_BLOCK, len(queries) * len(self.ids)))
+        reach = queries.norm(dim=1) * ROUNDING_MARGIN
+        for rows in torch.arange(len(queries)).split(QUERIES_PER_BLOCK):
+            start = 0
+            while len(rows) and start < len(self.ids):
+                # Blocks grow, so that a few queries also get to stop early.
+                stop = start + min(SCORES_PER_BLOCK // len(rows), max(start, 8192))
+                block = self.vectors[start:stop]
+                scores = buffer[: len(rows) * len(block)].view(len(rows), len(block))
+                torch.mm(queries[rows], block.T, out=scores)
+                _offer(lists, scores, rows, self.ids[start:stop], excluded)
+                start += len(block)
+                rows = rows[lists.scores[rows, -1] <= reach[rows] * self.norms[start - 1]]
+        return lists
+
+    def _search_on_device(self, queries: Tensor, k: int, excluded: Csr) -> Lists:
+        excluded, ids = excluded.to(queries.device), self.ids.sort().values
+        vectors = self.vectors[self.ids.argsort()]
+        step = max(1, SCORES_PER_DEVICE_BLOCK // max(1, len(ids)))
+        return Lists.joined(
+            [
+                _top_k_on_device(queries[rows] @ vectors.T, ids, k, excluded.rows(rows))
+                for rows in torch.arange(len(queries), device=queries.device).split(step)
+            ]
+        )
+
+
+def top_k(
+    scores: Tensor, k: int, excluded: Csr | None = None, allowed: Tensor | None = None
+) -> Lists:
+    """The best columns of each row of `scores` (queries, n), which must hold no NaN."""
+    excluded = _nothing(len(scores)) if excluded is None else excluded
+    ids = torch.arange(scores.shape[1]) if allowed is None else allowed.sort().values
+    ids, scores = ids.to(scores.device), scores.detach().float()
+    if len(ids) and ids[-1] - ids[0] + 1 == len(ids):
+        scores = scores[:, int(ids[0]) : int(ids[-1]) + 1]
+    else:
+        scores = scores.index_select(1, ids)
+    if not sparse.compiled(scores):
+        return _top_k_on_device(scores.clone(), ids, k, excluded.to(scores.device))
+    lists = Lists.empty(len(scores), k)
+    _offer(lists, scores.contiguous(), torch.arange(len(scores)), ids, excluded)
+    return lists
+
+
+def _nothing(n_queries: int) -> Csr:
+    indptr = torch.zeros(n_queries + 1, dtype=torch.long)
+    return Csr(indptr, indptr[:0], torch.zeros(0), 0)
+
+
+def _top_k_on_device(scores: Tensor, ids: Tensor, k: int, excluded: Csr) -> Lists:
+    """Torch's own top-k, which leaves the order of equal scores open. `ids` ascend."""
+    lists, k = Lists.empty(len(scores), k), min(k, len(ids))
+    listed = torch.isin(excluded.indices, ids)
+    columns = torch.searchsorted(ids, excluded.indices[listed])
+    scores[excluded.row_ids()[listed], columns] = -torch.inf
+    best = scores.topk(k)
+    lists.scores[:, :k] = best.values.cpu()
+    lists.ids[:, :k] = ids[best.indices].masked_fill(best.values == -torch.inf, NO_ID).cpu()
+    return lists
+
+
+def _offer(lists: Lists, scores: Tensor, rows: Tensor, ids: Tensor, excluded: Csr) -> None:
+    tensors = (*lists, scores, rows, ids, excluded.indptr, excluded.indices)
+    _insert_better(*(tensor.numpy() for tensor in tensors))
+
+
+@numba.njit(parallel=True, cache=True)
+def _insert_better(
+    best_ids: np.ndarray,
+    best_scores: np.ndarray,
+    scores: np.ndarray,
+    rows: np.ndarray,
+    ids: np.ndarray,
+    excluded_indptr: np.ndarray,
+    excluded_ids: np.ndarray,
+) -> None:
+    for position in numba.prange(len(rows)):
+        row = rows[position]
+        excluded = excluded_ids[excluded_indptr[row] : excluded_indptr[row + 1]]
+        _scan(best_ids[row], best_scores[row], scores[position], ids, excluded)
+
+
+@numba.njit(cache=True)
+def _scan(
+    best_ids: np.ndarray,
+    best_scores: np.ndarray,
+    scores: np.ndarray,
+    ids: np.ndarray,
+    excluded: np.ndarray,
+) -> None:
+    for start in range(0, len(scores), SCAN_WIDTH):
+        # Counting vectorises, and most stretches have nothing to offer.
+        stretch, bar, contenders = scores[start : start + SCAN_WIDTH], best_scores[-1], 0
+        for offset in range(len(stretch)):
+            contenders |= stretch[offset] >= bar
+        if contenders:
+            for offset in range(len(stretch)):
+                score, candidate = stretch[offset], ids[start + offset]
+                if _beats(score, candidate, best_scores[-1], best_ids[-1]):
+                    _insert(best_ids, best_scores, score, candidate, excluded)
+
+
+@numba.njit(cache=True, inline="always")
+def _beats(score: float, candidate: int, other_score: float, other: int) -> bool:
+    return score > other_score or (score == other_score and candidate < other)
+
+
+@numba.njit(cache=True, inline="always")
+def _insert(
+    best_ids: np.ndarray,
+    best_scores: np.ndarray,
+    score: float,
+    candidate: int,
+    excluded: np.ndarray,
+) -> None:
+    low, high = 0, len(excluded)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if excluded[middle] < candidate else (low, middle)
+    if low < len(excluded) and excluded[low] == candidate:
+        return
+    slot = len(best_ids) - 1
+    while slot > 0 and _beats(score, candidate, best_scores[slot - 1], best_ids[slot - 1]):
+        best_ids[slot], best_scores[slot] = best_ids[slot - 1], best_scores[slot - 1]
+        slot -= 1
+    best_ids[slot], best_scores[slot] = candidate, score

@@ -1,0 +1,83 @@
+"""Light graph convolution over the user-item graph (GNNSR_MAM Eq 7-11 and 21-23; LightGCN)."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from recbole_social.kernels.sparse import Csr, empty_rows, multiply, multiply_transposed
+
+
+def bipartite_graph(weights: Csr) -> Csr:
+    r"""The symmetric matrix over users, then items, with entries :math:`p_{ui} a_{ui}`.
+
+    .. math:: p_{ui} = 1 / \sqrt{|N_u| |N_i|}
+
+    Args:
+        weights: The rating weights a, shape (n_users, n_items).
+    """
+    n_users, n_items = weights.shape
+    users, items = weights.row_ids(), weights.indices
+    values = weights.values * (weights.degrees()[users] * items.bincount()[items]).rsqrt()
+    rows, columns = torch.cat([users, items + n_users]), torch.cat([items + n_users, users])
+    return Csr.from_pairs(rows, columns, (n_users + n_items,) * 2, values.repeat(2))
+
+
+class LayerMean(nn.Module):
+    r"""The mean of the layers :math:`E^l = A E^{l-1}` for l from `first_layer` (0 or 1) to L.
+
+    A must be symmetric. Only the rows asked for get the last layer, and the layers between live in
+    buffers that every step reuses.
+    """
+
+    def __init__(self, n_layers: int, first_layer: int = 0) -> None:
+        super().__init__()
+        self.n_layers, self.first_layer = n_layers, first_layer
+        self._scratch: list[Tensor] = []
+
+    @property
+    def n_averaged(self) -> int:
+        return self.n_layers + 1 - self.first_layer
+
+    def forward(self, graph: Csr, table: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean, and layer 0, at `nodes`. `table` is layer 0, shape (n_nodes, d)."""
+        return _LayerMean.apply(self, graph, table, nodes)
+
+    def messages(self, graph: Csr, table: Tensor, *, reuse: bool = False) -> Tensor:
+        """Layers 0..L-1 summed by Horner's rule: what each node sends to its neighbours."""
+        total = table.detach()
+        for layer in range(1, self.n_layers):
+            fresh = layer == self.n_layers - 1 and not reuse
+            out = None if fresh else self.scratch(layer % 2, table)
+            total = multiply(graph, total, add=table, out=out)
+        return total
+
+    def scratch(self, slot: int, like: Tensor) -> Tensor:
+        held = self._scratch[0] if self._scratch else like[:0]
+        if (held.shape, held.dtype, held.device) != (like.shape, like.dtype, like.device):
+            self._scratch = [empty_rows(len(like), like) for _ in range(3)]
+        return self._scratch[slot]
+
+
+class _LayerMean(torch.autograd.Function):
+    """Both outputs share one backward pass, which spares autograd a second table of gradients."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, layers: LayerMean, graph: Csr, table: Tensor, nodes: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        ctx.layers, ctx.graph, ctx.nodes, ctx.last = layers, graph, nodes, graph.rows(nodes)
+        ctx.table = table.detach()
+        initial = table.index_select(0, nodes)
+        own = initial if layers.first_layer == 0 else None
+        total = multiply(ctx.last, layers.messages(graph, table, reuse=True), add=own)
+        return total.div_(layers.n_averaged), initial
+
+    @staticmethod
+    def backward(ctx: Any, of_mean: Tensor, of_initial: Tensor) -> tuple[None, None, Tensor, None]:
+        layers = ctx.layers
+        of_total = of_mean / layers.n_averaged
+        out = layers.scratch(2, ctx.table) if layers.n_layers > 1 else None
+        gradient = layers.messages(ctx.graph, multiply_transposed(ctx.last, of_total, out=out))
+        direct = of_initial + of_total if layers.first_layer == 0 else of_initial
+        return None, None, gradient.index_add_(0, ctx.nodes, direct), None
