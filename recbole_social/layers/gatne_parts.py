@@ -1,0 +1,91 @@
+"""One node's GATNE vector, taken apart by the edge type and neighbour that each part came from.
+
+With the attention, the activations' gains and the length held at the values that the encoder
+computed, the vector is linear in what each neighbour sends. So the parts add up to the vector
+exactly, and their products with another node's vector add up to the score. Nothing here needs
+the node to have been seen in training.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from recbole_social.layers.aggregators import through
+from recbole_social.layers.gatne import GATNEEncoder
+
+ITSELF = -1  # in place of a neighbour: the part comes from the node's own embeddings or features
+
+
+class Parts(NamedTuple):
+    """k parts. The node's own part, if it has one, has `ITSELF` as its edge type too."""
+
+    edge_types: Tensor  # (k,)
+    neighbours: Tensor  # (k,)
+    vectors: Tensor  # (k, d)
+
+
+def known_parts(encoder: GATNEEncoder, node: Tensor, edge_type: int) -> Parts:
+    """The parts of a training node's vector; `node` has shape (1,)."""
+    neighbourhoods = encoder.neighbourhoods
+    slots = neighbourhoods.slots(node).flatten()
+    neighbours = neighbourhoods(slots).indices
+    own = (encoder.inputs.base(node), encoder.inputs.edge(slots))
+    return _parts(encoder, neighbours[~torch.isin(neighbours, slots)], own, edge_type)
+
+
+def newcomer_parts(
+    encoder: GATNEEncoder,
+    neighbours: Sequence[Tensor],
+    edge_type: int,
+    own: tuple[Tensor, Tensor] | None = None,
+) -> Parts:
+    """The parts of an unseen node's vector.
+
+    Args:
+        neighbours: For each edge type, the distinct known nodes that it is linked to.
+        own: Its base embedding (1, d) and edge embeddings (m, s), where features give them.
+            Otherwise it borrows the mean base embedding of its neighbours, and edge types on
+            which it has none add nothing.
+    """
+    slots = [nodes * len(neighbours) + number for number, nodes in enumerate(neighbours)]
+    return _parts(encoder, torch.cat(slots), own, edge_type)
+
+
+def _parts(
+    encoder: GATNEEncoder, slots: Tensor, own: tuple[Tensor, Tensor] | None, edge_type: int
+) -> Parts:
+    """One part for each of the neighbours' `slots`, which are ordered by edge type."""
+    n_edge_types = encoder.neighbourhoods.n_edge_types
+    edge_types, neighbours = slots % n_edge_types, slots // n_edge_types
+    aggregators: list[Any] = list(encoder.aggregators)
+    below = encoder.aggregate(slots, len(aggregators) - 1)
+    sent = torch.zeros_like(below)
+    for number in edge_types.unique():
+        sent[edge_types == number] = aggregators[-1].parts(below[edge_types == number])
+
+    if own is None:
+        borrowed = encoder.inputs.base(neighbours) / len(neighbours)
+        vectors = borrowed + _edge_terms(encoder, sent, edge_types, edge_type)
+    else:
+        base, own_edges = own
+        lonely = (edge_types.bincount(minlength=n_edge_types) == 0).nonzero().flatten()
+        for aggregator in aggregators:
+            own_edges = torch.cat([aggregator.parts(row) for row in own_edges.split(1)])
+        sent = torch.cat([sent, own_edges[lonely]])
+        terms = _edge_terms(encoder, sent, torch.cat([edge_types, lonely]), edge_type)
+        vectors = torch.cat([terms[: len(slots)], base + terms[len(slots) :].sum(0)])
+        itself = slots.new_tensor([ITSELF])
+        edge_types, neighbours = torch.cat([edge_types, itself]), torch.cat([neighbours, itself])
+    return Parts(edge_types, neighbours, vectors / vectors.sum(0).norm())
+
+
+def _edge_terms(encoder: GATNEEncoder, sent: Tensor, edge_types: Tensor, edge_type: int) -> Tensor:
+    """From parts of U (k, s), each on one of `edge_types`, to parts of the edge term (k, d)."""
+    attention = encoder.attention
+    edge_vectors = sent.new_zeros(encoder.neighbourhoods.n_edge_types, sent.shape[1])
+    edge_vectors.index_add_(0, edge_types, sent)
+    weights = attention.coefficients(edge_vectors[None], edge_type)[0]
+    projected = (weights[edge_types] * sent) @ attention.projection[edge_type]
+    return through(attention.activation, projected)
