@@ -1,0 +1,54 @@
+"""What a user can say about how their files are written."""
+
+import codecs
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from recbole_social.errors import UserError, unknown
+
+SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "::": "::", "space": " "}
+
+
+@dataclass
+class ReadOptions:
+    """The reading options of `prepare`. Whatever is None is worked out from each file."""
+
+    # From an option such as `user_column` to a column's name, its number from 1, or "none".
+    columns: Mapping[str, str] = field(default_factory=dict)
+    separator: str | None = None
+    header: bool | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    date_format: str | None = None
+    category_separator: str | None = None
+
+    def __post_init__(self) -> None:
+        self.separator = _separator("separator", self.separator)
+        self.category_separator = _separator("category_separator", self.category_separator)
+        self.header = as_flag("header", self.header)
+        self.day_first = as_flag("day_first", self.day_first)
+        if self.decimal not in (None, ".", ","):
+            raise UserError(f"--decimal must be '.' or ',', not '{self.decimal}'.")
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except (LookupError, ValueError):
+            raise UserError(f"Unknown --encoding '{self.encoding}'; one is cp1252.") from None
+
+
+def as_flag(option: str, value: bool | str | None) -> bool | None:
+    """A yes-or-no option, in which the text "false" must not count as true."""
+    spellings = {"true": True, "false": False, "none": None}
+    if str(value).lower() not in spellings:
+        raise UserError(f"--{option} must be true or false, not '{value}'.")
+    return spellings[str(value).lower()]
+
+
+def _separator(option: str, value: str | None) -> str | None:
+    if value is None or value in SEPARATORS.values():
+        return value
+    if len(value) == 1 and value.isascii() and value not in '"\r\n\0':
+        return value
+    if separator := {**SEPARATORS, "\\t": "\t"}.get(value.lower()):
+        return separator
+    raise unknown(f"--{option}", value, SEPARATORS)
