@@ -19,3 +19,10 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
     elif 0 < len(by_folded) <= MOST_CHOICES_LISTED:
         message += f" Choose from: {', '.join(sorted(by_folded.values()))}."
     return UserError(message)
+
+
+class Diverged(UserError):
+    """Training gave NaN or infinite numbers."""
+
+    def __init__(self, symptom: str) -> None:
+        super().__init__(f"{symptom} Training has diverged: try a lower learning_rate.")

@@ -74,6 +74,17 @@ class Csr:
     def transposed(self) -> Csr:
         return Csr.from_scipy(self.to_scipy().T).to(self.indices.device)
 
+    def symmetric(self) -> Csr:
+        """A 1 wherever this square matrix or its transpose has an entry."""
+        ends = self.row_ids(), self.indices
+        return Csr.from_pairs(torch.cat(ends), torch.cat(ends[::-1]), self.shape)
+
+    def holds(self, rows: Tensor, columns: Tensor) -> Tensor:
+        """Whether each (row, column) is an entry. The two broadcast, and are on the CPU."""
+        rows, columns = torch.broadcast_tensors(rows, columns)
+        pairs = rows.reshape(-1).numpy(), columns.reshape(-1).numpy()
+        return torch.from_numpy(_holds(*self.to("cpu").arrays()[:2], *pairs)).view(rows.shape)
+
     def rows(self, ids: Tensor) -> Csr:
         """The matrix of the given rows. The work grows with their entries alone."""
         starts = self.indptr[ids]
@@ -153,6 +164,25 @@ def multiply_transposed(matrix: Csr, dense: Tensor, *, out: Tensor | None = None
         return out
     messages = dense.index_select(0, matrix.row_ids()).mul_(matrix.values[:, None])
     return out.index_add_(0, matrix.indices, messages)
+
+
+@numba.njit(cache=True, inline="always")
+def contains(ascending: np.ndarray, value: int) -> bool:
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
+    return low < len(ascending) and ascending[low] == value
+
+
+@numba.njit(cache=True)
+def _holds(
+    indptr: np.ndarray, indices: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    found = np.empty(len(rows), np.bool_)
+    for pair in range(len(rows)):
+        found[pair] = contains(indices[indptr[rows[pair]] : indptr[rows[pair] + 1]], columns[pair])
+    return found
 
 
 @numba.njit(parallel=True, fastmath={"contract"}, cache=True)

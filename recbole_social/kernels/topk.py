@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from recbole_social.kernels import sparse
-from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.sparse import Csr, contains
 
 NO_ID = -1
 QUERIES_PER_BLOCK = 1024
@@ -174,11 +174,7 @@ def _insert(
     candidate: int,
     excluded: np.ndarray,
 ) -> None:
-    low, high = 0, len(excluded)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if excluded[middle] < candidate else (low, middle)
-    if low < len(excluded) and excluded[low] == candidate:
+    if contains(excluded, candidate):
         return
     slot = len(best_ids) - 1
     while slot > 0 and _beats(score, candidate, best_scores[slot - 1], best_ids[slot - 1]):

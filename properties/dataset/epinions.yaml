@@ -1,0 +1,2 @@
+eval_args:
+  split: {RS: [0.7, 0.2, 0.1]}

@@ -1,0 +1,2 @@
+class: models.social.stock.BPR
+extends: RecBole-BPR

@@ -1,0 +1,3 @@
+class: models.social.lightgcn.LightGCN
+extends: _propagation
+rating_weights: false

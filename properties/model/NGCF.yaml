@@ -1,0 +1,2 @@
+class: models.social.stock.NGCF
+extends: RecBole-NGCF

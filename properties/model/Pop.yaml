@@ -1,0 +1,1 @@
+class: models.social.popularity.Pop

@@ -1,0 +1,34 @@
+"""The command line: it parses, calls the Python API and prints."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from recbole_social.cli.arguments import parse
+from recbole_social.errors import UserError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    logger, handler = logging.getLogger("recbole_social"), logging.StreamHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        verb, options = parse(sys.argv[1:] if arguments is None else arguments)
+        status = verb(**options) or 0
+        sys.stdout.flush()
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough; Python must not flush to it again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True
+    return status

@@ -1,0 +1,45 @@
+"""Items' titles and categories, from `NAME.item`."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import torch
+
+from recbole_social.data.atomic import read_atomic
+from recbole_social.kernels.sparse import Csr
+
+TITLE_COLUMNS = ("title", "name", "movie_title", "item_name", "artist_name")
+CATEGORY_COLUMNS = ("categories", "category", "genres", "genre", "class")
+
+
+class Catalogue(NamedTuple):
+    titles: list[str]
+    """By item id; empty when the data set has no titles."""
+    category_names: list[str]
+    categories: Csr
+    """Shape (n_items, n_categories)."""
+
+
+def read(path: Path, dataset: Any) -> Catalogue:
+    """Describe the items of `dataset`. The file never adds an item or removes a rating."""
+    rows = pd.DataFrame()
+    types: dict[str, str] = {}
+    if path.exists():
+        rows, types = read_atomic(path, separator=dataset.config["field_separator"])
+        key = dataset.iid_field.lower() if dataset.iid_field.lower() in rows else rows.columns[0]
+        rows = rows.drop_duplicates(key).set_index(key).select_dtypes(object)
+    rows = rows.reindex([None, *dataset.field2id_token[dataset.iid_field][1:]], fill_value="")
+    rows = rows.reset_index(drop=True)
+
+    titles = next((rows[name].tolist() for name in TITLE_COLUMNS if name in rows), [])
+    labels = pd.Series([], dtype=object)
+    for name in [name for name in CATEGORY_COLUMNS if name in rows][:1]:
+        labels = rows[name]
+        if types[name] == "token_seq":
+            labels = labels.str.split(dataset.config["seq_separator"], regex=False).explode()
+    labels = labels[labels != ""]
+    codes, names = pd.factorize(labels, sort=True)
+    items = torch.tensor(labels.index.to_numpy(), dtype=torch.long)
+    categories = Csr.from_pairs(items, torch.from_numpy(codes), (len(rows), len(names)))
+    return Catalogue(titles, list(names), categories)

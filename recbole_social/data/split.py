@@ -1,0 +1,60 @@
+"""What the rest of the program needs from the data of either family."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from recbole.data.dataset import Dataset
+from torch import Tensor
+
+from recbole_social.settings.config import Config
+from recbole_social.settings.schema import Settings
+
+
+class Snapshot(NamedTuple):
+    """Tensors and JSON data: all that a run folder can hold."""
+
+    tensors: dict[str, Tensor]
+    facts: dict[str, Any]
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(json.dumps(self.facts, sort_keys=True).encode())
+        for name in sorted(self.tensors):
+            digest.update(name.encode())
+            digest.update(self.tensors[name].cpu().contiguous().numpy())
+        return digest.hexdigest()
+
+
+class Split(ABC):
+    """A data set in its training, validation and test parts. Models only ever get `train`."""
+
+    Settings: ClassVar[type[Settings]]
+    """Every setting that changes what `read` returns."""
+
+    train: Dataset
+
+    @classmethod
+    @abstractmethod
+    def read(cls, config: Config, folder: Path) -> Split:
+        """Load and split the atomic files in `folder`."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, config: Config, snapshot: Snapshot) -> Split:
+        """The inverse of `snapshot`."""
+
+    @abstractmethod
+    def snapshot(self) -> Snapshot:
+        """The whole split, with the users' own ids."""
+
+    @abstractmethod
+    def everything(self) -> Dataset:
+        """A training part that holds the rows of all three, for `refit`."""
+
+    @abstractmethod
+    def counts(self) -> dict[str, int]:
+        """What was read, merged and left out, as labels for people and their numbers."""

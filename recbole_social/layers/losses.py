@@ -1,0 +1,28 @@
+"""Ranking losses over users and items."""
+
+from torch import Tensor
+from torch.nn import functional
+
+
+def bpr_loss(users: Tensor, liked: Tensor, others: Tensor) -> Tensor:
+    r"""The mean of :math:`-\ln \sigma(e_u^T e_a - e_u^T e_b)` (GNNSR_MAM Eq 25). All are (B, d)."""
+    return functional.softplus((users * (others - liked)).sum(dim=1)).mean()
+
+
+def cosine_softmax_loss(
+    users: Tensor, owners: Tensor, liked: Tensor, others: Tensor, temperature: float
+) -> Tensor:
+    r"""Sampled softmax over cosines, with negatives that the whole batch shares.
+
+    .. math:: -\ln \frac{e^{c_{ua} / \tau}}{e^{c_{ua} / \tau} + \sum_b e^{c_{ub} / \tau}}
+
+    Args:
+        users: The batch's distinct users, shape (U, d). Each meets the negatives only once.
+        owners: The row of `users` for each liked item, shape (B,).
+        liked: Shape (B, d).
+        others: The negatives, shape (N, d).
+    """
+    users = functional.normalize(users) / temperature
+    against = (users @ functional.normalize(others).T).logsumexp(dim=1)
+    logits = (users.index_select(0, owners) * liked).sum(dim=1) / liked.norm(dim=1).clamp(min=1e-12)
+    return functional.softplus(against.index_select(0, owners) - logits).mean()

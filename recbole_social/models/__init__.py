@@ -1,0 +1,1 @@
+"""RecBole models that wire the layers together."""

@@ -1,0 +1,1 @@
+"""Models that recommend items from ratings and trust."""

@@ -1,0 +1,123 @@
+"""What our social models share: the training graphs, and for those with vectors, the losses."""
+
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from recbole.data.interaction import Interaction
+from recbole.model.abstract_recommender import GeneralRecommender
+from recbole.model.loss import EmbLoss
+from recbole.utils import InputType
+from torch import Tensor, nn
+from torch.nn import functional
+
+from recbole_social.data.social import SocialDataset
+from recbole_social.errors import UserError
+from recbole_social.layers.losses import bpr_loss, cosine_softmax_loss
+from recbole_social.models.scoring import VectorScoring
+from recbole_social.settings.config import Config
+from recbole_social.settings.schema import ANY_CASE, Settings
+
+
+class SocialModel(GeneralRecommender):
+    """A RecBole model with typed settings, the training ratings and the trust graph."""
+
+    Settings: ClassVar[type[Settings]] = Settings
+    input_type = InputType.PAIRWISE
+    needs_trust: ClassVar[bool] = False
+
+    def __init__(self, config: Config, dataset: SocialDataset) -> None:
+        super().__init__(config, dataset)
+        self.settings: Any = self.Settings.of(config)
+        self.ratings = dataset.ratings().to(self.device)
+        self.trust = dataset.trust.to(self.device)
+        self.item_degrees = self.ratings.indices.bincount(minlength=self.n_items).float()
+        if self.needs_trust and not len(self.trust.indices):
+            raise UserError(
+                f"{config['model']} needs trust links, and {config['dataset']}.net is missing or "
+                "has none. LightGCN and P3 work from ratings alone."
+            )
+
+
+class Encoded(NamedTuple):
+    """Vectors for the users and items asked for, and the free parameters behind them."""
+
+    users: Tensor
+    items: Tensor
+    initial_users: Tensor
+    initial_items: Tensor
+
+
+class EmbeddingSettings(Settings):
+    embedding_size: PositiveInt
+    init_std: PositiveFloat
+    loss_type: Annotated[Literal["bpr", "softmax"], ANY_CASE]
+    reg_weight: NonNegativeFloat
+    require_pow: bool
+    temperature: PositiveFloat
+    n_negatives: PositiveInt
+    negative_power: Annotated[float, Field(ge=0, le=2)]
+    popularity_power: Annotated[float, Field(ge=0, le=2)]
+    layer_rate_factor: PositiveFloat
+
+
+class EmbeddingModel(VectorScoring, SocialModel):
+    """A table of users, then items, and an encoder over it. Subclasses supply `encode`.
+
+    The softmax loss compares cosines against popular negatives, so it learns how much more than
+    usual a user likes an item. The final item vectors put the usual part back: their length is
+    degree ** `popularity_power`. Under BPR they are used as they are.
+    """
+
+    Settings = EmbeddingSettings
+
+    def __init__(self, config: Config, dataset: SocialDataset) -> None:
+        super().__init__(config, dataset)
+        shape = self.n_users + self.n_items, self.settings.embedding_size
+        self.table = nn.Parameter(torch.empty(shape).normal_(std=self.settings.init_std))
+        self.reg_loss = EmbLoss()
+        self.draws_own_negatives = self.settings.loss_type == "softmax"
+        self._negative_weights = self._degree_power(self.settings.negative_power)
+
+    def encode(self, users: Tensor, items: Tensor) -> Encoded:
+        raise NotImplementedError
+
+    def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
+        """Shared layers get a gradient from every row, so they need a gentler rate than the table."""
+        layers = [parameter for parameter in self.parameters() if parameter is not self.table]
+        gentle = learning_rate * self.settings.layer_rate_factor
+        return [{"params": [self.table]}, {"params": layers, "lr": gentle}]
+
+    def calculate_loss(self, interaction: Interaction) -> Tensor:
+        settings, liked = self.settings, interaction[self.ITEM_ID]
+        users, owners = interaction[self.USER_ID].unique(return_inverse=True)
+        if self.draws_own_negatives:
+            others = self._negative_weights.multinomial(settings.n_negatives, replacement=True)
+        else:
+            others = interaction[self.NEG_ITEM_ID]
+        sizes = [len(liked), len(others)]
+        encoded = self.encode(users, torch.cat([liked, others]))
+        of_liked, of_others = encoded.items.split(sizes)
+        if self.draws_own_negatives:
+            loss = cosine_softmax_loss(
+                encoded.users, owners, of_liked, of_others, settings.temperature
+            )
+        else:
+            loss = bpr_loss(encoded.users.index_select(0, owners), of_liked, of_others)
+        if not settings.reg_weight:
+            return loss
+        # EmbLoss divides by the length of its last argument, which must be the batch.
+        initial = *encoded.initial_items.split(sizes), encoded.initial_users.index_select(0, owners)
+        penalty = self.reg_loss(*initial, require_pow=settings.require_pow)
+        return loss + settings.reg_weight * penalty.squeeze()
+
+    def compute_embeddings(self) -> tuple[Tensor, Tensor]:
+        ids = (torch.arange(count, device=self.device) for count in (self.n_users, self.n_items))
+        users, items, _, _ = self.encode(*ids)
+        if self.settings.loss_type == "bpr":
+            return users, items
+        lengths = self._degree_power(self.settings.popularity_power)
+        return functional.normalize(users), functional.normalize(items).mul_(lengths[:, None])
+
+    def _degree_power(self, power: float) -> Tensor:
+        return self.item_degrees**power * (self.item_degrees > 0)

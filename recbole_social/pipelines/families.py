@@ -1,0 +1,46 @@
+"""The two jobs, and the classes that do each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from recbole_social.data.social_split import SocialSplit
+from recbole_social.data.split import Split
+from recbole_social.errors import UserError
+from recbole_social.settings.config import Config
+from recbole_social.training.evaluation import Evaluation
+from recbole_social.training.ranking import RankingEvaluation
+from recbole_social.training.social import social_trainer
+from recbole_social.training.trainer import Trainer
+
+
+@dataclass(frozen=True)
+class Family:
+    """The data set's family splits and evaluates; the model's family trains."""
+
+    name: str
+    suffix: str
+    default_model: str
+    split: type[Split]
+    evaluation: type[Evaluation]
+    trainer: Callable[[Config, Any], Trainer]
+
+
+FAMILIES = {
+    family.name: family
+    for family in [
+        Family("social", "inter", "GNNSR_MAM", SocialSplit, RankingEvaluation, social_trainer),
+    ]
+}
+
+
+def family_of(folder: Path) -> Family:
+    """The family whose atomic files the folder holds."""
+    for family in FAMILIES.values():
+        if any(
+            path.name.startswith(f"{folder.name}.") for path in folder.glob(f"*.{family.suffix}")
+        ):
+            return family
+    expected = " or ".join(f"{folder.name}.{family.suffix}" for family in FAMILIES.values())
+    raise UserError(f"{folder} holds no {expected}.")

@@ -1,0 +1,62 @@
+"""The steps from a `Config` to a trained model, with no run folder."""
+
+import json
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from recbole_social.data.split import Snapshot, Split
+from recbole_social.models.memory import check_memory
+from recbole_social.pipelines.configure import data_family, model_family
+from recbole_social.randomness import seed_everything
+from recbole_social.settings.config import Config
+from recbole_social.training.evaluation import Evaluation
+from recbole_social.training.trainer import Progress
+
+logger = logging.getLogger(__name__)
+
+
+class Splits:
+    """Reads splits, and keeps the last one for the next run that would read the same."""
+
+    def __init__(self) -> None:
+        self._last: tuple[str, Split] | None = None
+
+    def read(self, config: Config) -> Split:
+        split_class = data_family(config).split
+        settings = split_class.Settings.of(config.values).model_dump()
+        key = json.dumps([config["data_path"], settings])
+        if self._last is None or self._last[0] != key:
+            split = split_class.read(config, Path(config["data_path"]))
+            counts = ", ".join(f"{n:,} {label}" for label, n in split.counts().items() if n)
+            logger.info(f"{config['dataset']}: {counts}")
+            self._last = key, split
+        return self._last[1]
+
+
+def evaluation_of(config: Config, split: Split, part: str) -> Evaluation:
+    return data_family(config).evaluation(config, split, part)
+
+
+def build_model(config: Config, train: Any) -> Any:
+    seed_everything(config["seed"])
+    return config.model_class(config, train).to(config["device"])
+
+
+def fit(
+    config: Config,
+    train: Any,
+    valid: Evaluation | None,
+    *,
+    checkpoint: Snapshot | None = None,
+    save: Callable[[Snapshot], None] | None = None,
+) -> tuple[Any, Progress]:
+    """Train a new model on a training part, or go on from `checkpoint`."""
+    check_memory(config, train)
+    model = build_model(config, train)
+    trainer = model_family(config).trainer(config, model)
+    if checkpoint:
+        trainer.restore(checkpoint)
+    loader = trainer.loader(train) if trainer.epochs else None
+    return model, trainer.fit(loader, valid, save=save)

@@ -1,0 +1,59 @@
+"""Opening a run folder again."""
+
+from os import PathLike
+from typing import Any
+
+from recbole_social.models.registry import find_model
+from recbole_social.pipelines import fitting
+from recbole_social.pipelines.configure import checked_config, default_values
+from recbole_social.pipelines.families import FAMILIES
+from recbole_social.pipelines.training import Result
+from recbole_social.runs import files
+from recbole_social.runs import folder as parts
+from recbole_social.runs.folder import RunFolder
+from recbole_social.settings.values import merge
+from recbole_social.training import state
+from recbole_social.training.trainer import score
+
+
+class SavedRun:
+    """A finished run's settings, data and models, from its folder alone."""
+
+    def __init__(self, run: str | PathLike[str]) -> None:
+        self.folder = RunFolder(run)
+        self.manifest = self.folder.manifest()
+        self.result = Result(self.folder.path, self.folder.result())
+        spec, family = find_model(self.manifest.model), FAMILIES[self.manifest.family]
+        # The first GPU of this machine serves, whichever one trained.
+        device = {"gpu_id": "0"} if self.manifest.settings.get("gpu_id") != "" else {}
+        values = merge(default_values(spec, family), self.manifest.settings, device)
+        self.config = checked_config(spec, family, self.manifest.dataset, values)
+        self.split = family.split.restore(self.config, self.folder.read(parts.DATA))
+
+    def evaluated_model(self) -> Any:
+        return self._model(parts.MODEL, self.split.train)
+
+    def serving_model(self) -> Any:
+        if self.manifest.refit:
+            return self._model(parts.REFIT, self.split.everything())
+        return self.evaluated_model()
+
+    def _model(self, name: str, train: Any) -> Any:
+        weights = self.folder.read(name).tensors
+        model = fitting.build_model(self.config, train)
+        try:
+            state.load_weights(model, weights)
+        except RuntimeError as error:
+            raise files.damaged(self.folder.path, " ".join(str(error).split())) from None
+        return model.eval()
+
+
+def evaluate(run: str | PathLike[str]) -> Result:
+    """Compute a saved model's validation and test figures again."""
+    saved = SavedRun(run)
+    config, model = saved.config, saved.evaluated_model()
+    figures = {
+        part: score(config, model, fitting.evaluation_of(config, saved.split, part)).metrics
+        for part in ("valid", "test")
+    }
+    return Result(saved.folder.path, saved.result.facts | figures)

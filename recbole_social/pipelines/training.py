@@ -1,0 +1,176 @@
+"""One whole run: read, train, evaluate, and write the run folder."""
+
+import logging
+import platform
+import time
+from dataclasses import asdict, dataclass
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from recbole_social.data.split import Snapshot, Split
+from recbole_social.pipelines import fitting
+from recbole_social.pipelines.configure import ConfigFiles, configure
+from recbole_social.runs import folder as parts
+from recbole_social.runs.folder import Manifest, RunFolder
+from recbole_social.settings.config import Config
+from recbole_social.training import state
+from recbole_social.training.trainer import Progress, score
+
+logger = logging.getLogger(__name__)
+
+LIBRARIES = ("recbole-social", "recbole", "torch", "numpy", "scipy", "pandas", "numba")
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished run. `facts` is its `result.json`, whose keys also index this object."""
+
+    path: Path
+    facts: dict[str, Any]
+
+    @property
+    def valid(self) -> dict[str, float]:
+        return self.facts["valid"]
+
+    @property
+    def test(self) -> dict[str, float]:
+        return self.facts["test"]
+
+    def __getitem__(self, key: str) -> Any:
+        return self.facts[key]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def train(
+    model: str | None = None,
+    dataset: str | None = None,
+    *,
+    output_dir: str | Path | None = None,
+    config_files: ConfigFiles = None,
+    preset: str | None = None,
+    refit: bool = False,
+    resume: bool = False,
+    **settings: Any,
+) -> Result:
+    """Train and evaluate one model, and write its run folder.
+
+    Args:
+        output_dir: The run folder; by default a new one under `checkpoint_dir`.
+        refit: Also train a second model on all rows, for the first one's best number of epochs.
+            The second serves, and the first is the one evaluated.
+        resume: Go on with the run in `output_dir`, if there is one.
+        settings: Any RecBole or model setting, such as `seed` or `data_path`.
+    """
+    started = time.perf_counter()
+    config = configure(model, dataset, config_files=config_files, preset=preset, **settings)
+    return run(config, output_dir, refit=refit, resume=resume, started=started)
+
+
+def run(
+    config: Config,
+    output_dir: str | Path | None = None,
+    *,
+    refit: bool = False,
+    resume: bool = False,
+    splits: fitting.Splits | None = None,
+    started: float | None = None,
+) -> Result:
+    """As `train`, for a `Config` at hand. Runs that share `splits` read their data once."""
+    started = started or time.perf_counter()
+    if output_dir and not resume:
+        RunFolder(output_dir).check_unused()
+    split = (splits or fitting.Splits()).read(config)
+    data = split.snapshot()
+    identity = config["model"], config["dataset"], config["family"]
+    manifest = Manifest(*identity, refit, data.digest(), config.values)
+    folder = _folder(config, output_dir, resume=resume)
+    with folder.claimed(manifest, resume=resume):
+        if not folder.finished:
+            folder.write(parts.DATA, data)
+            result = _train_and_evaluate(config, split, folder, started, refit=refit)
+            folder.finish(result | {"data_digest": manifest.data_digest, **_machine(config)})
+        return Result(folder.path, folder.result())
+
+
+def _folder(config: Config, output_dir: str | Path | None, *, resume: bool) -> RunFolder:
+    if output_dir:
+        return RunFolder(output_dir)
+    parent, name = Path(config["checkpoint_dir"]), f"{config['model']}-{config['dataset']}"
+    earlier = [path for path in parent.glob("*/run.json") if path.parent.name.startswith(name)]
+    if resume and earlier:
+        return RunFolder(max(earlier, key=lambda path: path.stat().st_mtime).parent)
+    return RunFolder.fresh(parent, name)
+
+
+def _train_and_evaluate(
+    config: Config, split: Split, folder: RunFolder, started: float, *, refit: bool
+) -> dict[str, Any]:
+    evaluations = {part: fitting.evaluation_of(config, split, part) for part in ("valid", "test")}
+    if not evaluations["valid"]:
+        logger.warning("There are no validation rows, so training cannot stop early.")
+    loaded = time.perf_counter()
+    model, progress, earlier = _fit_or_resume(
+        config, split.train, evaluations["valid"], folder, parts.MODEL, parts.CHECKPOINT
+    )
+    fitted = time.perf_counter()
+    scores = {part: score(config, model, evaluation) for part, evaluation in evaluations.items()}
+    details = [state.prefixed(part, scored.details) for part, scored in scores.items()]
+    folder.write(parts.DETAILS, Snapshot(details[0] | details[1], {}))
+    validating = progress.evaluate_seconds - earlier.evaluate_seconds
+    seconds = {
+        "load": loaded - started,
+        "train": earlier.train_seconds + fitted - loaded - validating,
+        "evaluate": progress.evaluate_seconds + time.perf_counter() - fitted,
+    }
+    if refit:
+        del model
+        logger.info(f"Training again on all rows, for {progress.best_epoch} epochs.")
+        again, refit_started = config.changed(epochs=progress.best_epoch), time.perf_counter()
+        _fit_or_resume(again, split.everything(), None, folder, parts.REFIT, parts.REFIT_CHECKPOINT)
+        seconds["refit"] = time.perf_counter() - refit_started
+    seconds["total"] = sum(seconds.values())
+    return {
+        "model": config["model"],
+        "dataset": config["dataset"],
+        "seed": config["seed"],
+        **{part: scored.metrics for part, scored in scores.items()},
+        "seconds": {stage: round(value, 3) for stage, value in seconds.items()},
+        "epochs": progress.epoch,
+        "best_epoch": progress.best_epoch,
+        "resumed_from_epoch": earlier.epoch,
+        "valid_metric": config["valid_metric"].lower(),
+        "history": progress.history,
+        "counts": split.counts() | {f"{part} scored": len(it) for part, it in evaluations.items()},
+    }
+
+
+def _fit_or_resume(
+    config: Config, train: Any, valid: Any, folder: RunFolder, weights: str, checkpoint: str
+) -> tuple[Any, Progress, Progress]:
+    """The trained model, its progress, and how far an earlier process had come."""
+    if folder.has(weights):
+        saved = folder.read(weights)
+        model = fitting.build_model(config, train)
+        state.load_weights(model, saved.tensors)
+        return model, Progress(**saved.facts["progress"]), Progress(**saved.facts["progress"])
+    last = folder.read(checkpoint) if folder.has(checkpoint) else None
+    earlier = Progress(**last.facts["progress"]) if last else Progress()
+    save = partial(folder.write, checkpoint)
+    model, progress = fitting.fit(config, train, valid, checkpoint=last, save=save)
+    folder.write(weights, Snapshot(model.state_dict(), {"progress": asdict(progress)}))
+    return model, progress, earlier
+
+
+def _machine(config: Config) -> dict[str, Any]:
+    versions = {"python": platform.python_version()}
+    for name in LIBRARIES:
+        versions |= {name: found.version for found in metadata.distributions(name=name)}
+    device = config["device"]
+    processor = torch.cuda.get_device_name(device) if device.type == "cuda" else platform.machine()
+    return {"versions": versions, "device": processor, "threads": torch.get_num_threads()}

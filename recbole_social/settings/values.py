@@ -1,0 +1,66 @@
+"""Settings as people write them, in YAML files and on the command line. Nothing is evaluated."""
+
+import ast
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from recbole_social.errors import UserError
+
+Values = dict[str, Any]
+
+_WORDS = {"true": True, "false": False, "none": None, "null": None, "~": None}
+# Giving one of these dictionaries changes the keys it names and keeps the others.
+_MERGED_BY_KEY = ("eval_args", "train_neg_sample_args")
+
+
+class Loader(yaml.SafeLoader):
+    """Plain data only, and `1e-5` is a number, as in RecBole."""
+
+
+Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
+)
+
+
+def read_yaml(path: Path) -> Values:
+    try:
+        with path.open("rb") as file:
+            values = yaml.load(file, Loader)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict | None):
+        raise UserError(f"{path} must hold lines of the form `key: value`.")
+    return {str(key): value for key, value in (values or {}).items()}
+
+
+def parse_value(text: str) -> Any:
+    """A command line value: a Python or YAML literal, or else the text itself."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        try:
+            return yaml.load(text, Loader) if text.startswith(("[", "{")) else text
+        except yaml.YAMLError:
+            return text
+    if isinstance(value, tuple):
+        return list(value)
+    return value if isinstance(value, int | float | str | list | dict) else text
+
+
+def merge(*layers: Mapping[str, Any]) -> Values:
+    """Later layers win."""
+    merged: Values = {}
+    for layer in layers:
+        for key, value in layer.items():
+            below = merged.get(key)
+            by_key = key in _MERGED_BY_KEY and isinstance(below, dict) and isinstance(value, dict)
+            merged[key] = {**(below or {}), **value} if by_key else value
+    return merged

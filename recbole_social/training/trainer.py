@@ -1,0 +1,197 @@
+"""The training loop that every model shares."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any
+
+import torch
+from recbole.trainer import Trainer as StockTrainer
+from recbole.utils import ModelType
+from torch import Tensor, optim
+from tqdm import tqdm
+
+from recbole_social.data.split import Snapshot
+from recbole_social.errors import Diverged
+from recbole_social.randomness import seed_everything
+from recbole_social.settings.config import Config
+from recbole_social.training import state
+from recbole_social.training.evaluation import Evaluation, Scores
+
+logger = logging.getLogger(__name__)
+
+OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
+    "adam": partial(optim.Adam, fused=True),
+    "adamw": partial(optim.AdamW, fused=True),
+    "adagrad": optim.Adagrad,
+    "momentum": partial(optim.SGD, momentum=0.9),
+    "rmsprop": optim.RMSprop,
+    "sgd": optim.SGD,
+}
+_TRAINING, _EVALUATING = 1, 2
+
+
+@dataclass
+class Progress:
+    """Where training stands. Epochs count from 1."""
+
+    epoch: int = 0
+    best_epoch: int = 0
+    best_score: float | None = None
+    checks_since_best: int = 0
+    train_seconds: float = 0.0
+    evaluate_seconds: float = 0.0
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+class Trainer(StockTrainer):
+    """RecBole's trainer, except that it writes no file and keeps the best weights in memory.
+
+    A model of RecBole's type TRADITIONAL gets no epochs, only a call to its `fit()` if it has one.
+    """
+
+    def __init__(self, config: Config, model: Any) -> None:
+        # RecBole's `__init__` makes a TensorBoard and a checkpoint folder in the working directory.
+        self.config, self.model, self.device = config, model, config["device"]
+        self.epochs = 0 if model.type == ModelType.TRADITIONAL else config["epochs"]
+        self.clip_grad_norm = config["clip_grad_norm"]
+        self.optimizer: Any = self._build_optimizer() if self.epochs else None
+        self.progress = Progress()
+        self._best_weights: dict[str, Tensor] = {}
+
+    def loader(self, train: Any) -> Any:
+        """The training batches of a training part. Its `generator` is seeded anew each epoch."""
+        raise NotImplementedError
+
+    def fit(
+        self,
+        train_data: Any,
+        valid_data: Evaluation | None = None,
+        *,
+        save: Callable[[Snapshot], None] | None = None,
+    ) -> Progress:
+        """Train until validation stops improving, and leave the best weights in the model.
+
+        Args:
+            save: Gets a `checkpoint` after an epoch, at most once in `checkpoint_seconds`.
+        """
+        progress, config, saved_at = self.progress, self.config, time.perf_counter()
+        if self.model.type == ModelType.TRADITIONAL and hasattr(self.model, "fit"):
+            seed_everything(config["seed"], _TRAINING)
+            self.model.fit()
+            progress.train_seconds = time.perf_counter() - saved_at
+        while (
+            progress.epoch < self.epochs and progress.checks_since_best <= config["stopping_step"]
+        ):
+            self._run_epoch(train_data, valid_data)
+            if save and time.perf_counter() - saved_at >= config["checkpoint_seconds"]:
+                save(self.checkpoint())
+                saved_at = time.perf_counter()
+        if self._best_weights:
+            state.load_weights(self.model, self._best_weights)
+        else:
+            progress.best_epoch = progress.epoch
+        self.model.zero_grad()
+        self.model.eval()
+        return progress
+
+    def evaluate(self, eval_data: Evaluation, *, quick: bool = False) -> dict[str, float]:
+        return score(self.config, self.model, eval_data, quick=quick).metrics
+
+    def checkpoint(self) -> Snapshot:
+        """All that `restore` needs to go on as if training had never stopped."""
+        tensors = state.prefixed("model", self.model.state_dict())
+        tensors |= state.prefixed("best", self._best_weights)
+        for name, optimizer in self._optimizers().items():
+            tensors |= state.prefixed(name, state.optimizer_tensors(optimizer))
+        facts = {"progress": asdict(self.progress), "counters": state.counters(self.model)}
+        return Snapshot(tensors, facts)
+
+    def restore(self, checkpoint: Snapshot) -> None:
+        tensors, facts = checkpoint
+        state.load_weights(self.model, state.under("model", tensors))
+        vars(self.model).update(facts["counters"])
+        self._best_weights = state.under("best", tensors)
+        for name, optimizer in self._optimizers().items():
+            state.load_optimizer(optimizer, state.under(name, tensors))
+        self.progress = Progress(**facts["progress"])
+
+    def _optimizers(self) -> dict[str, optim.Optimizer]:
+        return {name: it for name, it in vars(self).items() if isinstance(it, optim.Optimizer)}
+
+    def _build_optimizer(self, params: Any = None) -> optim.Optimizer:
+        rate = self.config["learning_rate"]
+        if params is None:
+            grouped = hasattr(self.model, "parameter_groups")
+            params = self.model.parameter_groups(rate) if grouped else self.model.parameters()
+        build = OPTIMIZERS[self.config["learner"]]
+        return build(params, lr=rate, weight_decay=self.config["weight_decay"])
+
+    def _run_epoch(self, train_data: Any, valid_data: Evaluation | None) -> None:
+        progress, config, started = self.progress, self.config, time.perf_counter()
+        train_data.generator.manual_seed(seed_everything(config["seed"], _TRAINING, progress.epoch))
+        loss = self._train_epoch(train_data, progress.epoch, show_progress=config["show_progress"])
+        progress.epoch += 1
+        trained = time.perf_counter()
+        progress.train_seconds += trained - started
+        record = {"epoch": progress.epoch, "loss": loss}
+        line = f"epoch {progress.epoch}: loss {loss:.4f}"
+        step = config["eval_step"]
+        if valid_data and step and (progress.epoch % step == 0 or progress.epoch == self.epochs):
+            metric = config["valid_metric"].lower()
+            record["valid"] = self.evaluate(valid_data, quick=True)[metric]
+            self._keep_if_best(record["valid"])
+            progress.evaluate_seconds += time.perf_counter() - trained
+            line += f", valid {metric} {record['valid']:.4f}"
+        record["seconds"] = progress.train_seconds + progress.evaluate_seconds
+        progress.history.append(record)
+        if config["show_progress"]:
+            logger.info(f"{line} ({time.perf_counter() - started:.1f} s)")
+
+    def _keep_if_best(self, value: float) -> None:
+        progress, sign = self.progress, 1 if self.config["valid_metric_bigger"] else -1
+        if progress.best_score is not None and sign * value <= sign * progress.best_score:
+            progress.checks_since_best += 1
+            return
+        progress.best_score, progress.best_epoch = value, progress.epoch
+        progress.checks_since_best = 0
+        self._best_weights = {
+            name: tensor.clone() for name, tensor in self.model.state_dict().items()
+        }
+
+    def _train_epoch(
+        self, train_data: Any, epoch_idx: int, loss_func: Any = None, show_progress: bool = False
+    ) -> float:
+        """One pass over `train_data`; returns the mean loss of its batches."""
+        self.model.train()
+        losses = []
+        hidden = None if show_progress else True  # None hides the bar unless on a terminal.
+        for batch in tqdm(train_data, f"epoch {epoch_idx + 1}", leave=False, disable=hidden):
+            losses.append(self.step(batch, loss_func))
+            if not math.isfinite(losses[-1]):
+                raise Diverged(f"The loss is {losses[-1]} in epoch {epoch_idx + 1}.")
+        return sum(losses) / max(1, len(losses))
+
+    def step(self, batch: Any, loss_func: Any = None) -> float:
+        """One update of the weights."""
+        self.optimizer.zero_grad()
+        loss = (loss_func or self.model.calculate_loss)(batch.to(self.device))
+        loss = sum(loss) if isinstance(loss, tuple) else loss
+        loss.backward()
+        if self.clip_grad_norm:
+            torch.nn.utils.clip_grad_norm_(self.model.parameters(), **self.clip_grad_norm)
+        self.optimizer.step()
+        return loss.item()
+
+
+@torch.no_grad()
+def score(config: Config, model: Any, evaluation: Evaluation, *, quick: bool = False) -> Scores:
+    """A model's figures on a held-out part: none if it is empty, and the same every time."""
+    if not evaluation:
+        return Scores({}, {})
+    seed_everything(config["seed"], _EVALUATING)
+    model.eval()
+    return evaluation.score(model, quick=quick)
