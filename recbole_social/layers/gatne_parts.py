@@ -25,6 +25,10 @@ class Parts(NamedTuple):
     neighbours: Tensor  # (k,)
     vectors: Tensor  # (k, d)
 
+    def whole(self) -> Tensor:
+        """The node's vector, shape (d,)."""
+        return self.vectors.sum(0)
+
 
 def known_parts(encoder: GATNEEncoder, node: Tensor, edge_type: int) -> Parts:
     """The parts of a training node's vector; `node` has shape (1,)."""

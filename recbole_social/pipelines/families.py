@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from recbole_social.data.multiplex.split import MultiplexSplit
 from recbole_social.data.social_split import SocialSplit
 from recbole_social.data.split import Split
 from recbole_social.errors import UserError
 from recbole_social.settings.config import Config
 from recbole_social.training.evaluation import Evaluation
+from recbole_social.training.links import LinkEvaluation
+from recbole_social.training.multiplex import MultiplexTrainer
 from recbole_social.training.ranking import RankingEvaluation
 from recbole_social.training.social import social_trainer
 from recbole_social.training.trainer import Trainer
@@ -31,6 +34,7 @@ FAMILIES = {
     family.name: family
     for family in [
         Family("social", "inter", "GNNSR_MAM", SocialSplit, RankingEvaluation, social_trainer),
+        Family("multiplex", "edge", "SSN_GATNE-T", MultiplexSplit, LinkEvaluation, MultiplexTrainer),
     ]
 }
 

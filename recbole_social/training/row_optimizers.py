@@ -9,8 +9,9 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 
-def step_rows(optimizer: Optimizer) -> None:
-    """Step any of torch's element-wise optimisers, on only the rows that sparse gradients hold.
+@contextmanager
+def narrowed_to_batch(optimizer: Optimizer) -> Iterator[None]:
+    """Let any of torch's element-wise optimisers see only the rows that sparse gradients hold.
 
     Other rows keep their values and their moments, as in `torch.optim.SparseAdam`.
     """
@@ -19,7 +20,7 @@ def step_rows(optimizer: Optimizer) -> None:
             for table in group["params"]:
                 if table.grad is not None and table.grad.is_sparse:
                     stack.enter_context(_narrowed(table, table.grad, optimizer.state[table]))
-        optimizer.step()
+        yield
 
 
 @contextmanager

@@ -181,10 +181,13 @@ class Trainer(StockTrainer):
         loss = (loss_func or self.model.calculate_loss)(batch.to(self.device))
         loss = sum(loss) if isinstance(loss, tuple) else loss
         loss.backward()
+        self._update()
+        return loss.item()
+
+    def _update(self) -> None:
         if self.clip_grad_norm:
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), **self.clip_grad_norm)
         self.optimizer.step()
-        return loss.item()
 
 
 @torch.no_grad()

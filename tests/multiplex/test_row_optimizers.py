@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn, optim
 
-from recbole_social.training.row_optimizers import step_rows
+from recbole_social.training.row_optimizers import narrowed_to_batch
 
 OPTIMIZERS = [
     partial(optim.Adam, fused=True),
@@ -22,7 +22,8 @@ def trained(make_optimizer, sparse, batches):
     for rows in batches:
         optimizer.zero_grad()
         model(torch.tensor(rows)).square().sum().backward()
-        step_rows(optimizer) if sparse else optimizer.step()
+        with narrowed_to_batch(optimizer):
+            optimizer.step()
     return model.state_dict()
 
 

@@ -1,0 +1,1 @@
+walk_schemas: [user-item-user, item-user-item]

@@ -1,0 +1,3 @@
+# GATNE-T with softsign and sigmoid in its attention.
+extends: GATNE-T
+attention: softsign

@@ -1,0 +1,19 @@
+# The paper names no optimiser before its last step, which adds Adam, so the ablations get plain SGD.
+embedding_size: 200
+edge_embedding_size: 10
+attention_size: 20
+n_neighbors: 10
+walks_per_node: 20
+walk_length: 10
+window_size: 5
+loss_type: negative_sampling
+n_negatives: 5
+negatives_per_pair: 5
+negative_distribution: log_uniform
+train_batch_size: 64
+epochs: 100
+stopping_step: 5
+learner: sgd
+learning_rate: 0.5
+learning_rate_decay: 1.0
+layer_rate_factor: 1.0

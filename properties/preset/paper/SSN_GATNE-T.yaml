@@ -1,0 +1,2 @@
+learner: adam
+learning_rate: 0.001

@@ -1,0 +1,100 @@
+"""Training batches of walks, made as they are needed."""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveInt
+from recbole.data.dataloader import AbstractDataLoader
+from recbole.data.interaction import Interaction
+from torch import Tensor
+
+from recbole_social.data.multiplex.dataset import graph_of
+from recbole_social.data.multiplex.files import EDGE_TYPE
+from recbole_social.data.multiplex.graph import Multigraph
+from recbole_social.errors import UserError, unknown
+from recbole_social.kernels.walks import Walker, pairs_per_walk
+from recbole_social.settings.config import Config
+from recbole_social.settings.schema import ONE_OR_MANY, Settings
+
+WALKS, NEGATIVES = "walks", "negatives"
+LONGEST_WALK = 200  # A batch holds a length x length block of scores for each walk.
+
+
+class WalkSettings(Settings):
+    walks_per_node: PositiveInt
+    walk_length: Annotated[int, Field(ge=2, le=LONGEST_WALK)]
+    window_size: Annotated[int, Field(ge=3)]
+    walk_schemas: Annotated[list[str], ONE_OR_MANY] | None
+    n_negatives: PositiveInt
+    negative_distribution: Literal["uniform", "log_uniform", "unigram"]
+
+
+class WalkLoader(AbstractDataLoader):
+    """Batches of whole walks that hold about `train_batch_size` skip-gram pairs.
+
+    A batch has `walks` (W, L), their one `edge_type` (W,), and `negatives` (N,) for all its
+    pairs. Every epoch takes new walks, which `generator` decides.
+
+    Args:
+        dataset: The training part of a multiplex or a social data set.
+    """
+
+    def __init__(self, config: Config, dataset: Any) -> None:
+        self.settings, graph = WalkSettings.of(config), graph_of(dataset)
+        self.walkers = self._walkers(graph)
+        weights = _negative_weights(graph.degrees(), self.settings.negative_distribution)
+        self.cumulative, self.sample_size = weights.cumsum(0), 1
+        super().__init__(config, dataset, sampler=None)
+
+    def _walkers(self, graph: Multigraph) -> list[Walker]:
+        """One for each edge type. A type on which no schema can take a step is walked freely."""
+        schemas = [_cycle(text, graph.node_type_names) for text in self.settings.walk_schemas or []]
+        return [Walker(a, graph.node_types, schemas) or Walker(a) for a in graph.adjacencies]
+
+    def _init_batch_size_and_step(self) -> None:
+        settings = self.settings
+        n_walks = np.array([len(walker) for walker in self.walkers]) * settings.walks_per_node
+        n_pairs = pairs_per_walk(settings.walk_length, settings.window_size)
+        self.step = max(1, round(self.config["train_batch_size"] / n_pairs))
+        if steps := self.config["steps_per_epoch"]:
+            self.step = min(self.step, math.ceil(n_walks.sum() / steps))
+        self.batch_types = np.repeat(range(len(n_walks)), -(-n_walks // self.step))
+
+    def __len__(self) -> int:
+        return len(self.batch_types)
+
+    def __iter__(self) -> Iterator[Interaction]:
+        settings = self.settings
+        rng = np.random.default_rng(int(torch.randint(2**62, (), generator=self.generator)))
+        blocks = [
+            walker.blocks(settings.walks_per_node, settings.walk_length, self.step, rng)
+            for walker in self.walkers
+        ]
+        for edge_type in rng.permutation(self.batch_types):
+            walks = next(blocks[edge_type])
+            points = torch.from_numpy(rng.random(settings.n_negatives)) * self.cumulative[-1]
+            negatives = torch.searchsorted(self.cumulative, points, right=True)
+            edge_types = torch.full((len(walks),), edge_type)
+            yield Interaction({WALKS: walks, EDGE_TYPE: edge_types, NEGATIVES: negatives})
+
+
+def _cycle(schema: str, node_type_names: list[str]) -> list[int]:
+    """`user-item-user` as the numbers of `user` and `item`."""
+    names, problem = schema.split("-"), f"Bad setting walk_schemas={schema!r}:"
+    for name in names:
+        if name not in node_type_names:
+            raise UserError(f"{problem} {unknown('node type', name, node_type_names)}")
+    if len(names) < 2 or names[0] != names[-1]:
+        raise UserError(f"{problem} a schema must lead back to its first type, as user-item-user.")
+    return [node_type_names.index(name) for name in names[:-1]]
+
+
+def _negative_weights(degrees: Tensor, distribution: str) -> Tensor:
+    """How likely each node is to be drawn, up to a factor. One with no edge never is."""
+    if distribution == "log_uniform":
+        ranks = degrees.argsort(descending=True, stable=True).argsort().double()
+        return (1 / (ranks + 1)).log1p() * (degrees > 0)
+    return degrees.double() ** (0.75 if distribution == "unigram" else 0) * (degrees > 0)

@@ -1,0 +1,65 @@
+"""A multiplex data set in its parts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from recbole.data.interaction import cat_interactions
+
+from recbole_social.data.multiplex.dataset import MultiplexDataset, MultiplexDataSettings
+from recbole_social.data.multiplex.files import LABEL, PARTS
+from recbole_social.data.split import Snapshot, Split
+from recbole_social.kernels.sparse import Csr
+from recbole_social.settings.config import Config
+
+
+@dataclass
+class MultiplexSplit(Split):
+    """The held-out parts hold non-edges too, with the label 0."""
+
+    Settings = MultiplexDataSettings
+
+    train: MultiplexDataset
+    valid: MultiplexDataset
+    test: MultiplexDataset
+
+    @classmethod
+    def read(cls, config: Config, folder: Path) -> MultiplexSplit:
+        return cls(*MultiplexDataset(config.changed(data_path=str(folder.parent))).build())
+
+    @classmethod
+    def restore(cls, config: Config, snapshot: Snapshot) -> MultiplexSplit:
+        return cls(*MultiplexDataset(config, snapshot).build())
+
+    def snapshot(self) -> Snapshot:
+        return self.train.snapshot
+
+    def everything(self) -> MultiplexDataset:
+        rows = cat_interactions([getattr(self, part).inter_feat for part in PARTS])
+        return self.train.copy(rows[rows[LABEL] == 1])
+
+    def known(self, edge_type: int, part: str | None = None) -> Csr:
+        """What to keep out of each node's list: itself, and its neighbours before `part`.
+
+        Without a part, its neighbours in all three.
+        """
+        earlier = PARTS[: PARTS.index(part)] if part else PARTS
+        graphs = [getattr(self, name).graph.adjacencies[edge_type] for name in earlier]
+        nodes = torch.arange(self.train.graph.n_nodes)
+        rows = torch.cat([nodes, *(graph.row_ids() for graph in graphs)])
+        columns = torch.cat([nodes, *(graph.indices for graph in graphs)])
+        return Csr.from_pairs(rows, columns, (len(nodes), len(nodes)))
+
+    def counts(self) -> dict[str, int]:
+        graph = self.train.graph
+        return {
+            "nodes": graph.n_nodes - 1,
+            "node types": len(graph.node_type_names),
+            "features": 0 if graph.features is None else graph.features.shape[1],
+            "edge types": len(graph.edge_type_names),
+            **{f"{part} edges": int(getattr(self, part).inter_feat[LABEL].sum()) for part in PARTS},
+            "nodes with no training edge": int((graph.degrees()[1:] == 0).sum()),
+            **self.snapshot().facts["tally"],
+        }

@@ -1,0 +1,1 @@
+"""Models for graphs with several edge types."""

@@ -1,0 +1,79 @@
+"""What multiplex models share: the training graph, and scoring links by node vectors."""
+
+from typing import Any, ClassVar
+
+import torch
+from recbole.data.interaction import Interaction
+from recbole.model.abstract_recommender import GeneralRecommender
+from recbole.utils import InputType
+from torch import Tensor
+
+from recbole_social.data.multiplex.dataset import graph_of
+from recbole_social.data.multiplex.files import EDGE_TYPE, SOURCE, TARGET
+from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.topk import Lists, VectorIndex
+from recbole_social.models.scoring import PAIRS_PER_CALL, VectorScoring, checked
+from recbole_social.settings.config import Config
+from recbole_social.settings.schema import Settings
+
+
+class MultiplexModel(VectorScoring, GeneralRecommender):
+    """A RecBole model with a vector for each node and edge type; their product scores a link.
+
+    Subclasses supply `compute_node_vectors`. On a social data set, item i is node `n_users + i`,
+    and RecBole's scoring methods use edge type 0, the ratings.
+    """
+
+    Settings: ClassVar[type[Settings]] = Settings
+    family = "multiplex"
+    input_type = InputType.PAIRWISE
+    _node_vectors: tuple[int, Tensor] | None = None
+
+    def __init__(self, config: Config, dataset: Any) -> None:
+        super().__init__(config, dataset)
+        self.settings: Any = self.Settings.of(config)
+        self.graph = graph_of(dataset)
+
+    def compute_node_vectors(self, edge_type: int) -> Tensor:
+        """The final vectors of all nodes on one edge type, shape (n_nodes, d)."""
+        raise NotImplementedError
+
+    @torch.no_grad()
+    def node_vectors(self, edge_type: int) -> Tensor:
+        """`compute_node_vectors`, of which the last type's are kept until the weights change."""
+        if self.training or self._node_vectors is None or self._node_vectors[0] != edge_type:
+            self._node_vectors = None  # Frees the old ones before the new ones are made.
+            self._node_vectors = edge_type, checked(self.compute_node_vectors(edge_type))
+        return self._node_vectors[1]
+
+    def forget(self) -> None:
+        super().forget()
+        self._node_vectors = None
+
+    def compute_embeddings(self) -> tuple[Tensor, Tensor]:
+        vectors = self.node_vectors(0)
+        return vectors[: self.n_users], vectors[-self.n_items :]
+
+    def link_scores(self, edge_type: int, sources: Tensor, targets: Tensor) -> Tensor:
+        """The score of each (source, target) on one edge type."""
+        vectors = self.node_vectors(edge_type)
+        blocks = zip(sources.split(PAIRS_PER_CALL), targets.split(PAIRS_PER_CALL), strict=True)
+        return torch.cat([torch.linalg.vecdot(vectors[a], vectors[b]) for a, b in blocks])
+
+    def top_targets(
+        self, edge_type: int, sources: Tensor, k: int, excluded: Csr, allowed: Tensor
+    ) -> Lists:
+        """The k best of the nodes `allowed` for each source, less its row of `excluded`."""
+        vectors = self.node_vectors(edge_type)
+        return VectorIndex(vectors, allowed).search(vectors[sources], k, excluded)
+
+    def predict(self, interaction: Interaction) -> Tensor:
+        if EDGE_TYPE not in interaction:
+            return super().predict(interaction)
+        scores = torch.empty(len(interaction), device=self.device)
+        for edge_type in interaction[EDGE_TYPE].unique().tolist():
+            rows = interaction[EDGE_TYPE] == edge_type
+            scores[rows] = self.link_scores(
+                edge_type, interaction[SOURCE][rows], interaction[TARGET][rows]
+            )
+        return scores

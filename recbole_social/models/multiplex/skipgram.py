@@ -1,0 +1,90 @@
+"""Models that learn from walks. They differ only in how they encode a node."""
+
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+from recbole.data.interaction import Interaction
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from recbole_social.data.multiplex.dataset import graph_of
+from recbole_social.data.multiplex.files import EDGE_TYPE
+from recbole_social.data.multiplex.loader import NEGATIVES, WALKS, WalkSettings
+from recbole_social.kernels.walks import skip_gram_pairs
+from recbole_social.layers.node_inputs import table
+from recbole_social.layers.skipgram import NegativeSampling, SampledSoftmax
+from recbole_social.models.multiplex.base import MultiplexModel
+from recbole_social.settings.config import Config
+from recbole_social.settings.schema import ANY_CASE
+
+NODES_PER_BLOCK = 1 << 14
+# Weights, two moments, the best weights so far and their successor, then a step's or the
+# evaluation's copy. The gradients are sparse.
+BYTES_PER_WEIGHT = 4 * 7
+
+
+class SkipGramSettings(WalkSettings):
+    embedding_size: PositiveInt
+    init_std: PositiveFloat
+    loss_type: Annotated[Literal["softmax", "negative_sampling"], ANY_CASE]
+    temperature: PositiveFloat
+    negatives_per_pair: PositiveFloat
+    layer_rate_factor: PositiveFloat
+    learning_rate_decay: Annotated[float, Field(gt=0, le=1)]
+
+
+class SkipGramModel(MultiplexModel):
+    """The loss on a `WalkLoader`'s batches. Subclasses supply `encode`."""
+
+    Settings = SkipGramSettings
+
+    def __init__(self, config: Config, dataset: Any) -> None:
+        super().__init__(config, dataset)
+        settings = self.settings
+        self.loss: nn.Module = SampledSoftmax(settings.temperature)
+        if settings.loss_type == "negative_sampling":
+            context = table(self.graph.n_nodes, settings.embedding_size, settings.init_std)
+            self.loss = NegativeSampling(context, settings.negatives_per_pair)
+
+    @classmethod
+    def memory_needed(cls, config: Config, train: Any) -> float:
+        graph, n_tables = graph_of(train), 2 if config["loss_type"] == "negative_sampling" else 1
+        size, per_type = config["embedding_size"], config["edge_embedding_size"] or 0
+        width = n_tables * size + len(graph.adjacencies) * per_type
+        walked = min(graph.n_nodes, config["train_batch_size"])
+        batch = walked * (config["n_negatives"] + size) + config["n_negatives"] * size
+        return BYTES_PER_WEIGHT * (graph.n_nodes * width + batch)
+
+    def encode(self, nodes: Tensor, edge_type: int) -> Tensor:
+        """From `nodes` (B,) to their vectors (B, d) of length 1."""
+        raise NotImplementedError
+
+    def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
+        """Shared layers get a gradient from every pair, so they need a gentler rate than tables."""
+        tables = [module.weight for module in self.modules() if isinstance(module, nn.Embedding)]
+        layers = [p for p in self.parameters() if not any(p is weight for weight in tables)]
+        gentle = learning_rate * self.settings.layer_rate_factor
+        return [{"params": tables}, {"params": layers, "lr": gentle}]
+
+    def calculate_loss(self, interaction: Interaction) -> Tensor:
+        walks = interaction[WALKS]
+        encode = partial(self.encode, edge_type=int(interaction[EDGE_TYPE][0]))
+        pairs = skip_gram_pairs(walks, self.settings.window_size)
+        return self.loss(encode, walks, pairs, interaction[NEGATIVES])
+
+    def compute_node_vectors(self, edge_type: int) -> Tensor:
+        nodes = torch.arange(self.graph.n_nodes, device=self.device)
+        return torch.cat([self.encode(block, edge_type) for block in nodes.split(NODES_PER_BLOCK)])
+
+
+class SharedTable(SkipGramModel):
+    """DeepWalk with one free vector for each node, which the walks of all edge types train."""
+
+    def __init__(self, config: Config, dataset: Any) -> None:
+        super().__init__(config, dataset)
+        self.table = table(self.graph.n_nodes, self.settings.embedding_size, self.settings.init_std)
+
+    def encode(self, nodes: Tensor, edge_type: int) -> Tensor:
+        return F.normalize(self.table(nodes))
