@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from recbole_social.data.text import line_error, quoted, to_utf8
 from recbole_social.errors import UserError
 
 FIELD_TYPES = ("token", "float", "token_seq", "float_seq")
-ROWS_PER_WRITE = 200_000
+UNWRITABLE = re.compile("[\t\n\r\0]")
+ROWS_PER_WRITE = 10_000
 
 
 def read_atomic(
@@ -33,6 +35,8 @@ def read_atomic(
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     data = data.replace(separator.encode(), b"\t") + b"\n"
+    if data.endswith(b"\t", 0, data.find(b"\n")):  # the writer ended every line with a tab
+        data = data.replace(b"\t\n", b"\n")
 
     widths, is_empty = _measure_lines(data)
     lines = np.flatnonzero(~is_empty) + 1
@@ -41,7 +45,7 @@ def read_atomic(
     header = data.split(b"\n", lines[0])[lines[0] - 1].decode()
     types = _parse_header(header, required, path, lines[0])
     for line in lines[widths[lines - 1] != len(types)][:1]:
-        problem = f"{widths[line - 1]} values, but the header has {len(types)} columns."
+        problem = f"the header has {len(types)} columns, but this row has {widths[line - 1]}."
         raise line_error(path, line, problem)
 
     frame = pd.read_csv(
@@ -65,11 +69,13 @@ def read_atomic(
 
 def write_atomic(path: Path, frame: pd.DataFrame, types: Mapping[str, str]) -> None:
     """Write the columns named in `types`, so that `read_atomic` gives them back unchanged."""
-    columns = [_spell(frame[name], kind, path) for name, kind in types.items()]
+    columns = [
+        _spell_floats(frame[name]) if kind == "float" else _spell_tokens(frame[name], path)
+        for name, kind in types.items()
+    ]
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.write("\t".join(f"{name}:{kind}" for name, kind in types.items()) + "\n")
-        for start in range(0, len(frame), ROWS_PER_WRITE):
-            block = [texts[codes[start : start + ROWS_PER_WRITE]] for codes, texts in columns]
+        for block in zip(*columns, strict=True):
             file.write("\n".join(map("\t".join, zip(*block, strict=True))) + "\n")
 
 
@@ -88,7 +94,7 @@ def _parse_header(header: str, required: Sequence[str], path: Path, line: int) -
     for cell in header.split("\t"):
         name, _, kind = (part.strip() for part in cell.lower().rpartition(":"))
         name = spelling.get(name, name)
-        if not name or kind not in FIELD_TYPES:
+        if not name or ":" in name or kind not in FIELD_TYPES:
             problem = (
                 f"the header needs tab-separated name:type columns, such as user_id:token, but has "
                 f"{quoted(cell)}. The types are {', '.join(FIELD_TYPES)}. `prepare` converts "
@@ -130,16 +136,26 @@ def _refuse_blanks(column: pd.Series, path: Path) -> None:
         raise line_error(path, line, f"{column.name} is blank.")
 
 
-def _spell(column: pd.Series, kind: str, path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """A column as codes into its distinct texts, so that each value is formatted only once."""
+def _spell_tokens(column: pd.Series, path: Path) -> Iterator[list[str]]:
     codes, values = pd.factorize(column)
-    if kind == "float":
-        texts = [repr(number).removesuffix(".0") for number in values.astype(float).tolist()]
-    else:
-        texts = [str(value) for value in values]
-        for text in texts:
-            if "\t" in text or "\n" in text or "\r" in text or "\0" in text:
-                problem = f"{column.name} {quoted(text)} holds a tab, a line break or a zero byte"
-                raise UserError(f"Cannot write {path}: {problem}.")
+    texts = [str(value) for value in values]
+    for text in filter(UNWRITABLE.search, texts):
+        problem = f"{column.name} {quoted(text)} holds a tab, a line break or a zero byte"
+        raise UserError(f"Cannot write {path}: {problem}.")
     # A missing value has the code -1, which picks the blank at the end.
-    return codes, np.array([*texts, ""], dtype=object)
+    spellings = np.array([*texts, ""], dtype=object)
+    return (spellings[block].tolist() for block in _blocks(codes))
+
+
+def _spell_floats(column: pd.Series) -> Iterator[list[str]]:
+    for block in _blocks(column.to_numpy(np.float64)):
+        codes, numbers = pd.factorize(block)  # a few ratings, each formatted only once
+        if np.all((numbers % 1 == 0) & (np.abs(numbers) < 2**53)):
+            texts = list(map(str, numbers.astype(np.int64).tolist()))  # quicker than as floats
+        else:
+            texts = [repr(number).removesuffix(".0") for number in numbers.tolist()]
+        yield np.array([*texts, ""], dtype=object)[codes].tolist()
+
+
+def _blocks(values: np.ndarray) -> Iterator[np.ndarray]:
+    return (values[n : n + ROWS_PER_WRITE] for n in range(0, len(values), ROWS_PER_WRITE))

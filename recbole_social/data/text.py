@@ -28,4 +28,4 @@ def to_utf8(data: bytes, path: Path, encoding: str | None = None, *, remedy: str
     if (position := data.find(b"\0")) >= 0:
         line = data.count(b"\n", 0, position) + 1
         raise line_error(path, line, "a zero byte; this is not a text file.")
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data

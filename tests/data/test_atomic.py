@@ -26,6 +26,7 @@ def read(tmp_path, content, **options):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\t\n"),
         CLEAN.replace(HEADER, HEADER.upper()),
         "\n \n" + CLEAN.replace("\n", "\n\t\t\t\t\n\n"),
     ],
@@ -55,8 +56,8 @@ def test_header_alone_gives_an_empty_frame(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (HEADER + "a\tb\t1\n\na\tb\n", "line 4: 2 values"),
-        (HEADER + "a\tb\t1\t1\n", "line 2: 4 values"),
+        (HEADER + "a\tb\t1\n\na\tb\n", "line 4: the header has 3 columns, but this row has 2"),
+        (HEADER + "a\tb\t1\t1\n", "line 2: .* has 4"),
         (HEADER + "a\tb\t1\na\tb\tfive\n", "line 3: rating 'five' is not a number"),
         (HEADER + "a\tb\tinf\n", "line 2: rating 'inf'"),
         (HEADER + "a\t \t1\n", "line 2: item_id is blank"),

@@ -12,6 +12,7 @@ from recbole_social.data.tables.layouts import EDGES, NODE_FEATURES, NODE_TYPES
 from recbole_social.data.tables.options import ReadOptions
 from recbole_social.data.tables.table import Table
 from recbole_social.data.tables.values import Column
+from recbole_social.data.text import quoted
 from recbole_social.errors import UserError
 
 ONLY_EDGE_TYPE = "1"
@@ -79,7 +80,9 @@ def read_nodes(
     if types:
         table = Table(types, NODE_TYPES, options, summary)
         table.note_unused(summary)
-        columns["node_type"] = _by_node(table, np.asarray(table.ids("node_type")), linked, summary)
+        kinds = table.ids("node_type")
+        summary.note(f"node types: {quoted(', '.join(kinds.categories))}")
+        columns["node_type"] = _by_node(table, np.asarray(kinds), linked, summary)
     if features:
         table = Table(features, NODE_FEATURES, options, summary)
         columns["features"] = _by_node(table, _feature_texts(table, summary), linked, summary)
@@ -94,6 +97,7 @@ def _by_node(table: Table, values: np.ndarray, linked: pd.Index, summary: Summar
     require_shared_id(table.path, by_node.index, linked, "edges")
     summary.count("repeated nodes merged", len(rows) - len(by_node))
     summary.count("linked nodes with no row here", (~linked.isin(by_node.index)).sum())
+    summary.count("nodes with no edge", (~by_node.index.isin(linked)).sum())
     return by_node
 
 

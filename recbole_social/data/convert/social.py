@@ -8,7 +8,7 @@ import pandas as pd
 from recbole_social.data.categories import category_token
 from recbole_social.data.folder import AtomicFiles
 from recbole_social.data.summary import Summary
-from recbole_social.data.tables.layouts import ITEMS, RATINGS, TRUST
+from recbole_social.data.tables.layouts import RATINGS, TRUST, items_layout
 from recbole_social.data.tables.options import ReadOptions
 from recbole_social.data.tables.table import Table
 from recbole_social.data.text import quoted
@@ -20,9 +20,11 @@ CATEGORY_SEPARATORS = "|;,"
 def convert_social(
     ratings: Path, trust: Path | None, items: Path | None, options: ReadOptions, summary: Summary
 ) -> AtomicFiles:
-    inter = _merge_repeats(
-        _read_ratings(Table(ratings, RATINGS, options, summary), summary), summary
-    )
+    table = Table(ratings, RATINGS, options, summary)
+    layout = items_layout(table.heading(table.positions["item_id"]))
+    inter = _read_ratings(table, summary)
+    del table  # its text takes several times the memory of the parsed rows
+    inter = _merge_repeats(inter, summary)
     user_ids, item_ids = inter["user_id"].cat.categories, inter["item_id"].cat.categories
     summary.count("users", len(user_ids))
     summary.count("items", len(item_ids))
@@ -30,7 +32,7 @@ def convert_social(
     if trust:
         files["net"] = _read_trust(Table(trust, TRUST, options, summary), user_ids, summary)
     if items:
-        files["item"] = _read_items(Table(items, ITEMS, options, summary), item_ids, summary)
+        files["item"] = _read_items(Table(items, layout, options, summary), item_ids, summary)
     return files
 
 
@@ -53,7 +55,9 @@ def _read_ratings(table: Table, summary: Summary) -> pd.DataFrame:
     if "count" in table:
         table.column("count").refuse(columns["count"] < 0, "is negative.")
     if "timestamp" in table:
-        columns["timestamp"] = table.times("timestamp")
+        columns["timestamp"] = times = table.times("timestamp")
+        first, last = (np.datetime64(int(time), "s") for time in (times.min(), times.max()))
+        summary.note(f"times run from {first} to {last}")
     return pd.DataFrame(columns, copy=False)
 
 
@@ -121,11 +125,7 @@ def _gather_categories(table: Table, ids: pd.Categorical, summary: Summary) -> l
     """Each item's categories, from one cell or from several rows."""
     texts = table.column("categories").texts
     separator = table.options.category_separator
-    if (
-        not separator
-        and table.header
-        and table.header[table.positions["categories"]].endswith("_seq")
-    ):
+    if not separator and table.heading(table.positions["categories"]).endswith(":token_seq"):
         separator = " "
     if not separator:
         everything = "".join(texts)

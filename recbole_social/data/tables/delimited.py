@@ -71,7 +71,7 @@ def _find_rows(
             elif len(row) >= width and not "".join(row[width:]).strip():
                 lines.append(line)
             else:
-                problem = f"{len(row)} values, but the table has {width} columns"
+                problem = f"the table has {width} columns, but this row has {len(row)}"
                 raise line_error(path, line, f"{problem}: {quoted(shape.separator.join(row))}.")
             line = shape.start + reader.line_num + 1
     except csv.Error:

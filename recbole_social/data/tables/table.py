@@ -1,7 +1,5 @@
 """A user's file, with a role given to each column."""
 
-import io
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +11,12 @@ from recbole_social.data.tables.delimited import split_rows
 from recbole_social.data.tables.files import is_parquet, read_parquet, read_text
 from recbole_social.data.tables.layouts import Layout, Role, fold
 from recbole_social.data.tables.options import SEPARATORS, ReadOptions
-from recbole_social.data.tables.shape import TOP_LINES, find_shape
+from recbole_social.data.tables.shape import find_shape, top_lines
 from recbole_social.data.tables.values import Column, parse_ids, parse_numbers
 from recbole_social.data.text import quoted
 from recbole_social.errors import UserError
 
+MOST_COLUMNS = 10_000
 MOST_COLUMNS_LISTED = 12
 
 
@@ -55,8 +54,11 @@ class Table:
     def times(self, role: str) -> np.ndarray:
         return parse_times(self.column(role), self.options)
 
+    def heading(self, position: int) -> str:
+        return self.header[position] if self.header else ""
+
     def label(self, position: int) -> str:
-        name = self.header[position] if self.header else ""
+        name = self.heading(position)
         return f"column {quoted(name) if name else position + 1}"
 
     def unused(self) -> list[int]:
@@ -83,10 +85,12 @@ class Table:
 
     def _read_text(self, layout: Layout, summary: Summary) -> pd.DataFrame:
         data = read_text(self.path, self.options.encoding)
-        top = [line.decode().rstrip("\n") for line in islice(io.BytesIO(data), TOP_LINES)]
+        top = top_lines(data)
         shape = find_shape(top, layout, self.options)
         if not shape.width:
-            raise UserError(f"{self.path} has no rows in its first {TOP_LINES} lines.")
+            raise UserError(f"{self.path} is empty, or starts with many empty lines.")
+        if shape.width > MOST_COLUMNS:
+            raise UserError(f"{self.path} has more than {MOST_COLUMNS:,} columns, the limit.")
         self._separator = shape.separator
         names = {separator: name for name, separator in SEPARATORS.items()}
         header = f"header on line {shape.start + 1}" if shape.has_header else "no header"

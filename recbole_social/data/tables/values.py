@@ -1,19 +1,18 @@
 """Turn a column of text into ids or numbers."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from recbole_social.data.atomic import UNWRITABLE
 from recbole_social.data.tables.files import is_parquet
 from recbole_social.data.text import quoted
 from recbole_social.errors import UserError
 
 LONGEST_ID = 1000
-LINE_BREAK_OR_TAB = re.compile("[\t\n\r\0]")
 # For each decimal mark: a number whose thousands may be grouped with the other mark or a space.
 NUMBER_WITH = {
     mark: re.compile(
@@ -48,16 +47,14 @@ class Column:
 def parse_ids(column: Column) -> pd.Categorical:
     """Ids as they are spelt, but for the spaces around them."""
     codes, ids = column.distinct()
-
-    def refuse(is_bad: Sequence[bool], problem: str) -> None:
-        column.refuse(np.array(is_bad, dtype=bool)[codes], problem)
-
     lengths = np.fromiter(map(len, ids), int)
-    refuse(list(lengths == 0), "is blank, but an id is needed.")
-    refuse(list(lengths > LONGEST_ID), f"is longer than an id may be, {LONGEST_ID:,} characters.")
-    if LINE_BREAK_OR_TAB.search("".join(ids)):
-        breaks = [bool(LINE_BREAK_OR_TAB.search(text)) for text in ids]
-        refuse(breaks, "holds a tab or a line break, which an id cannot.")
+    has_break = np.fromiter(map(UNWRITABLE.search, ids), bool)
+    for is_bad, problem in [
+        (lengths == 0, "is blank, but an id is needed."),
+        (lengths > LONGEST_ID, f"is longer than an id may be, {LONGEST_ID:,} characters."),
+        (has_break, "holds a tab or a line break, which an id cannot."),
+    ]:
+        column.refuse(is_bad[codes], problem)
     merged_codes, merged_ids = pd.factorize(np.array(ids, dtype=object))
     return pd.Categorical.from_codes(merged_codes[codes], merged_ids)
 
@@ -73,6 +70,9 @@ def parse_numbers(column: Column, decimal: str | None, *, semicolons: bool = Fal
     if decimal != "," and not semicolons and (numbers := plain_numbers(column)) is not None:
         return numbers
     codes, texts = column.distinct()
+    column.refuse(
+        np.array([not text for text in texts])[codes], "is blank, but a number is needed."
+    )
     marks = decimal or (".," if semicolons or "," in "".join(texts) else ".")
     readings = [np.array([_number(text, mark) for text in texts])[codes] for mark in marks]
     best = max(readings, key=lambda numbers: np.isfinite(numbers).sum())
