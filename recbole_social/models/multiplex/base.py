@@ -27,7 +27,6 @@ class MultiplexModel(VectorScoring, GeneralRecommender):
     Settings: ClassVar[type[Settings]] = Settings
     family = "multiplex"
     input_type = InputType.PAIRWISE
-    _node_vectors: tuple[int, Tensor] | None = None
 
     def __init__(self, config: Config, dataset: Any) -> None:
         super().__init__(config, dataset)
@@ -40,15 +39,12 @@ class MultiplexModel(VectorScoring, GeneralRecommender):
 
     @torch.no_grad()
     def node_vectors(self, edge_type: int) -> Tensor:
-        """`compute_node_vectors`, of which the last type's are kept until the weights change."""
-        if self.training or self._node_vectors is None or self._node_vectors[0] != edge_type:
-            self._node_vectors = None  # Frees the old ones before the new ones are made.
-            self._node_vectors = edge_type, checked(self.compute_node_vectors(edge_type))
-        return self._node_vectors[1]
-
-    def forget(self) -> None:
-        super().forget()
-        self._node_vectors = None
+        """`compute_node_vectors`, checked. To save memory, only the last type's are kept."""
+        by_type = self.kept("node_vectors", dict)
+        if edge_type not in by_type:
+            by_type.clear()
+            by_type[edge_type] = checked(self.compute_node_vectors(edge_type))
+        return by_type[edge_type]
 
     def compute_embeddings(self) -> tuple[Tensor, Tensor]:
         vectors = self.node_vectors(0)

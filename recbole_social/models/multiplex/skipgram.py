@@ -1,7 +1,7 @@
 """Models that learn from walks. They differ only in how they encode a node."""
 
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -38,7 +38,7 @@ class SkipGramSettings(WalkSettings):
 class SkipGramModel(MultiplexModel):
     """The loss on a `WalkLoader`'s batches. Subclasses supply `encode`."""
 
-    Settings = SkipGramSettings
+    Settings: ClassVar[type[SkipGramSettings]] = SkipGramSettings
 
     def __init__(self, config: Config, dataset: Any) -> None:
         super().__init__(config, dataset)
