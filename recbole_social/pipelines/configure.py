@@ -43,7 +43,7 @@ def configure(
     The later of these wins: defaults, the model's file, the data set's file, `preset`,
     `config_files`, and `settings`.
     """
-    given = _plain(merge(*map(read_yaml, _paths(config_files)), settings))
+    given = given_values(config_files, settings)
     named = {key: given.pop(key, None) for key in ("model", "dataset", "preset")}
     model, dataset, preset = (
         model or named["model"],
@@ -72,6 +72,11 @@ def configure(
     return checked_config(
         spec, family, str(dataset), values, stops_on_default="valid_metric" not in given
     )
+
+
+def given_values(config_files: ConfigFiles, settings: Mapping[str, Any]) -> Values:
+    """What the user has set, unchecked. `settings` win over the files."""
+    return _plain(merge(*map(read_yaml, _paths(config_files)), settings))
 
 
 def default_values(spec: ModelSpec, family: Family) -> Values:
