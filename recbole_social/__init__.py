@@ -12,6 +12,7 @@ _HOMES = {
     "configure": "pipelines.configure",
     "train": "pipelines.training",
     "evaluate": "pipelines.saved",
+    "load": "serving.loading",
     "register_model": "models.registry",
     "model_names": "models.registry",
 }

@@ -3,7 +3,7 @@ embedding_size: 64
 init_std: 0.1
 loss_type: softmax      # Or BPR.
 temperature: 0.2        # This and the next three apply to the softmax loss.
-n_negatives: 512
+n_negatives: 2048
 negative_power: 0.75    # Negatives are drawn in proportion to degree ** this.
 popularity_power: 0.25  # A final item vector has the length degree ** this.
 reg_weight: 0.0

@@ -1,5 +1,5 @@
 # Shared by LightGCN and GNNSR_MAM.
 extends: _embedding
 n_layers: 3
-first_layer: 1  # The layers from this one to n_layers are averaged.
+first_layer: 0  # The layers from this one to n_layers are averaged.
 edge_dropout: 0.0

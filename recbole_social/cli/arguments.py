@@ -1,14 +1,19 @@
 """The verbs and their options. Nothing here imports torch."""
 
 import argparse
+import csv
+import inspect
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
+import recbole_social
 from recbole_social.cli import verbs
 from recbole_social.errors import UserError, unknown
 from recbole_social.settings.values import parse_value
 
 SETTINGS_HELP = "Any RecBole or model setting can be given as --key=value, as in --epochs=20."
+IDS_HELP = "Put double quotes around an id that holds a comma. @FILE reads one id from each line."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -17,6 +22,19 @@ class _Parser(argparse.ArgumentParser):
 
     def flag(self, name: str, help: str) -> None:
         self.add_argument(name, nargs="?", const=True, type=_boolean, metavar="BOOL", help=help)
+
+    def ids(self, name: str, help: str) -> None:
+        self.add_argument(name, type=_ids, metavar="A,B", help=help)
+        self.epilog = IDS_HELP
+
+    def run_folder(self) -> None:
+        self.add_argument("--run", required=True, help="a run folder")
+
+    def list_options(self) -> None:
+        self.run_folder()
+        self.add_argument("--k", type=int, help="the length of each list (default: 10)")
+        self.add_argument("--edge_type", help="multiplex: the one type of link to recommend")
+        self.add_argument("--format", choices=["table", "csv", "json"])
 
     def run_options(self) -> None:
         self.epilog = SETTINGS_HELP
@@ -54,9 +72,57 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     train.flag("--refit", "also train on all rows, and serve that model")
     train.flag("--resume", "go on with a run that was stopped")
 
-    verb(verbs.evaluate).add_argument("--run", required=True, help="a run folder")
+    verb(verbs.prepare)
+    verb(verbs.evaluate).run_folder()
+
+    recommend = verb(verbs.recommend)
+    recommend.list_options()
+    recommend.ids("--users", "the users, or source nodes, to recommend for")
+    recommend.flag("--all", "recommend for everyone")
+    recommend.ids("--liked", "a newcomer's items; in a multiplex graph, its neighbours")
+    recommend.ids("--friends", "the users whom a newcomer trusts, or its neighbours")
+    recommend.add_argument("--features", type=parse_value, help="a new node's features: 0.1,2,0")
+    recommend.add_argument("--node_type", help="a new node's type")
+    recommend.ids("--candidates", "choose only among these")
+    recommend.add_argument("--category", help="choose only within this category or node type")
+    recommend.flag("--explain", "name what led to each recommendation")
+
+    similar = verb(verbs.similar)
+    similar.list_options()
+    similar.ids("--items", "the items, or nodes, to start from")
+    similar.ids("--users", "the users, or nodes, to start from")
+
+    export = verb(verbs.export)
+    export.run_folder()
+    export.add_argument("--output_dir", required=True, help="where to write")
+
+    compare = verb(verbs.compare)
+    compare.add_argument("--models", required=True, help="as in GNNSR_MAM,LightGCN:tuned.yaml,Pop")
+    compare.run_options()
+    compare.add_argument("--seeds", type=parse_value, help="how many (default: 3), or a list")
+    compare.add_argument("--sweep", help="plot one setting, as in n_layers=1,2,3")
+
+    tune = verb(verbs.tune)
+    tune.add_argument("--model", required=True)
+    tune.run_options()
+    tune.add_argument("--params_file", help="a .hyper file (default: the model's own)")
+    tune.add_argument("--algo", choices=["exhaustive", "random", "bayes"])
+    tune.add_argument("--max_evals", type=int, help="trials of a random or bayes search")
+
     verb(verbs.models)
     return top, dict(group.choices)
+
+
+def _prepare_options(parser: _Parser) -> None:
+    """The function's signature and docstring are the one list of its options."""
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.description = inspect.getdoc(recbole_social.prepare)
+    parser.add_argument("--dataset", required=True, help="the data set's name")
+    for name, option in inspect.signature(recbole_social.prepare).parameters.items():
+        if "bool" in str(option.annotation):
+            parser.flag(f"--{name}", argparse.SUPPRESS)
+        elif name != "dataset":
+            parser.add_argument(f"--{name}", help=argparse.SUPPRESS)
 
 
 def parse(arguments: Sequence[str]) -> tuple[Callable[..., int | None], dict[str, Any]]:
@@ -67,12 +133,14 @@ def parse(arguments: Sequence[str]) -> tuple[Callable[..., int | None], dict[str
     name, *rest = ["train", *arguments] if arguments[0].startswith("-") else arguments
     if name not in parsers:
         raise unknown("verb", name, parsers)
+    if name == "prepare":
+        _prepare_options(parsers[name])  # Only now, since it imports pandas.
     known, extra = parsers[name].parse_known_args(rest)
     options = vars(known)
     if not options.pop("takes_settings", False) and extra:
         names = parsers[name]._option_string_actions
         raise unknown(f"option of {name}", extra[0].partition("=")[0], names)
-    if name == "train" and not {"dataset", "config_files"} & options.keys():
+    if name in ("train", "compare", "tune") and not {"dataset", "config_files"} & options.keys():
         raise UserError("Name a data set, as in --dataset=demo-social.")
     return options.pop("verb"), options | _settings(extra)
 
@@ -91,6 +159,16 @@ def _settings(arguments: list[str]) -> dict[str, Any]:
             raise UserError(f"The setting {key} is given twice, with different values.")
         settings[key] = value
     return settings
+
+
+def _ids(text: str) -> list[str]:
+    if not (text.startswith("@") and Path(text[1:]).is_file()):
+        return [one for one in next(csv.reader([text], skipinitialspace=True)) if one]
+    from recbole_social.data.text import to_utf8
+
+    path = Path(text[1:])
+    lines = to_utf8(path.read_bytes(), path, remedy="Save the file as UTF-8.").decode().split("\n")
+    return [line.strip() for line in lines if line.strip()]
 
 
 def _boolean(text: str) -> bool:

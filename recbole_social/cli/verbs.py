@@ -5,6 +5,7 @@ from typing import Any
 
 import recbole_social
 from recbole_social.cli import printing
+from recbole_social.errors import UserError
 
 
 def train(**options: Any) -> None:
@@ -17,6 +18,41 @@ def train(**options: Any) -> None:
 def evaluate(run: str) -> None:
     """Compute a saved model's figures again."""
     printing.figures(recbole_social.evaluate(run))
+
+
+def prepare(dataset: str, **options: Any) -> None:
+    """Convert your own files, or a known data set, to atomic files."""
+    print(recbole_social.prepare(dataset, **options))
+
+
+def recommend(run: str, format: str = "table", all: bool = False, **options: Any) -> None:
+    """List the best items or links for known users, for everyone, or for a newcomer."""
+    is_newcomer = bool({"liked", "friends", "features"} & options.keys())
+    if all + is_newcomer + ("users" in options) != 1:
+        raise UserError("Give one of --users, --all, or a newcomer's --liked and/or --friends.")
+    printing.rows(recbole_social.load(run).stream(**options), format)
+
+
+def similar(run: str, format: str = "table", **options: Any) -> None:
+    """List the items, users or nodes whose vectors are nearest to the given ones."""
+    printing.rows([recbole_social.load(run).similar(**options)], format)
+
+
+def export(run: str, output_dir: str) -> None:
+    """Write the final embeddings and their ids."""
+    print("\n".join(map(str, recbole_social.load(run).export(output_dir))))
+
+
+def compare(**options: Any) -> int:
+    """Run several models on one split, and write tables and a report."""
+    comparison = recbole_social.compare(**options)
+    print(comparison)
+    return 1 if comparison.failures and comparison.rows.empty else 0
+
+
+def tune(**options: Any) -> None:
+    """Search for the settings with the best validation figure."""
+    print(recbole_social.tune(**options))
 
 
 def models() -> None:

@@ -20,7 +20,7 @@ class NegativeSampler(Sampler):
     def __init__(self, train: SocialDataset, distribution: str, alpha: float) -> None:
         self.phase, self.rated = "train", train.ratings()
         self.item_num, self.distribution = train.item_num, distribution
-        degrees = self.rated.indices.bincount(minlength=self.item_num).double()
+        degrees = self.rated.column_degrees().double()
         self.cumulative = torch.where(degrees > 0, degrees**alpha, 0).cumsum(0)
 
     def sampling(self, sample_num: int) -> torch.Tensor:

@@ -35,6 +35,10 @@ class Csr:
         return cls.from_scipy(matrix).to(rows.device)
 
     @classmethod
+    def one_row(cls, columns: Tensor, n_columns: int, values: Tensor | None = None) -> Csr:
+        return cls.from_pairs(torch.zeros_like(columns), columns, (1, n_columns), values)
+
+    @classmethod
     def from_scipy(cls, matrix: scipy.sparse.spmatrix) -> Csr:
         matrix = matrix.tocsr().sorted_indices()
         return cls(
@@ -73,6 +77,32 @@ class Csr:
 
     def transposed(self) -> Csr:
         return Csr.from_scipy(self.to_scipy().T).to(self.indices.device)
+
+    def binary(self) -> Csr:
+        return self.with_values(torch.ones_like(self.values))
+
+    def without_zeros(self) -> Csr:
+        kept = self.values != 0
+        return Csr.from_pairs(
+            self.row_ids()[kept], self.indices[kept], self.shape, self.values[kept]
+        )
+
+    def column_degrees(self) -> Tensor:
+        return self.indices.bincount(minlength=self.n_columns)
+
+    def scaled(self, rows: Tensor | None = None, columns: Tensor | None = None) -> Csr:
+        """Each entry times its row's and its column's factor."""
+        values = self.values if rows is None else self.values * rows[self.row_ids()]
+        return self.with_values(values if columns is None else values * columns[self.indices])
+
+    def row_normalised(self) -> Csr:
+        """Each row scaled to add up to 1, unless it adds up to 0."""
+        totals = self.values.new_zeros(self.shape[0]).index_add_(0, self.row_ids(), self.values)
+        return self.scaled(rows=1 / totals.masked_fill(totals == 0, 1))
+
+    def times(self, other: Csr) -> Csr:
+        """The whole product with another sparse matrix."""
+        return Csr.from_scipy(self.to_scipy() @ other.to_scipy()).to(self.indices.device)
 
     def symmetric(self) -> Csr:
         """A 1 wherever this square matrix or its transpose has an entry."""

@@ -54,7 +54,7 @@ class VectorIndex:
     def search(self, queries: Tensor, k: int, excluded: Csr | None = None) -> Lists:
         """Row q of `excluded` holds the ids that query q must not get."""
         queries = queries.detach().float()
-        excluded = _nothing(len(queries)) if excluded is None else excluded
+        excluded = no_exclusions(len(queries)) if excluded is None else excluded
         if not sparse.compiled(queries):
             return self._search_on_device(queries, k, excluded)
         lists = Lists.empty(len(queries), k)
@@ -89,7 +89,7 @@ def top_k(
     scores: Tensor, k: int, excluded: Csr | None = None, allowed: Tensor | None = None
 ) -> Lists:
     """The best columns of each row of `scores` (queries, n), which must hold no NaN."""
-    excluded = _nothing(len(scores)) if excluded is None else excluded
+    excluded = no_exclusions(len(scores)) if excluded is None else excluded
     ids = torch.arange(scores.shape[1]) if allowed is None else allowed.sort().values
     ids, scores = ids.to(scores.device), scores.detach().float()
     if len(ids) and ids[-1] - ids[0] + 1 == len(ids):
@@ -103,7 +103,7 @@ def top_k(
     return lists
 
 
-def _nothing(n_queries: int) -> Csr:
+def no_exclusions(n_queries: int) -> Csr:
     indptr = torch.zeros(n_queries + 1, dtype=torch.long)
     return Csr(indptr, indptr[:0], torch.zeros(0), 0)
 
@@ -156,9 +156,8 @@ def _scan(
             contenders |= stretch[offset] >= bar
         if contenders:
             for offset in range(len(stretch)):
-                score, candidate = stretch[offset], ids[start + offset]
-                if _beats(score, candidate, best_scores[-1], best_ids[-1]):
-                    _insert(best_ids, best_scores, score, candidate, excluded)
+                if stretch[offset] >= best_scores[-1]:
+                    offer_one(best_ids, best_scores, stretch[offset], ids[start + offset], excluded)
 
 
 @numba.njit(cache=True, inline="always")
@@ -167,14 +166,15 @@ def _beats(score: float, candidate: int, other_score: float, other: int) -> bool
 
 
 @numba.njit(cache=True, inline="always")
-def _insert(
+def offer_one(
     best_ids: np.ndarray,
     best_scores: np.ndarray,
     score: float,
     candidate: int,
     excluded: np.ndarray,
 ) -> None:
-    if contains(excluded, candidate):
+    """Put a candidate in its place in one list, if it belongs there."""
+    if not _beats(score, candidate, best_scores[-1], best_ids[-1]) or contains(excluded, candidate):
         return
     slot = len(best_ids) - 1
     while slot > 0 and _beats(score, candidate, best_scores[slot - 1], best_ids[slot - 1]):

@@ -82,12 +82,15 @@ class SocialBranch(nn.Module):
 
     Args:
         n_heads: 0 takes the plain mean of friends.
+        gate_bias: The gate starts at the sigmoid of this, for every user.
     """
 
-    def __init__(self, size: int, n_heads: int, n_aspects: int) -> None:
+    def __init__(self, size: int, n_heads: int, n_aspects: int, gate_bias: float) -> None:
         super().__init__()
         self.weigh = FriendAttention(size, n_heads, n_aspects) if n_heads else FriendMean()
         self.gate = nn.Linear(2 * size, size)
+        nn.init.zeros_(self.gate.weight)
+        nn.init.constant_(self.gate.bias, gate_bias)
 
     def forward(self, users: Tensor, friends: Tensor, owners: Tensor) -> Tensor:
         circle = segment_sum(self.weigh(users, friends, owners), owners, len(users))

@@ -43,6 +43,13 @@ class LayerMean(nn.Module):
         """The mean, and layer 0, at `nodes`. `table` is layer 0, shape (n_nodes, d)."""
         return _LayerMean.apply(self, graph, table, nodes)
 
+    def everywhere(self, graph: Csr, table: Tensor) -> Tensor:
+        """The mean at every node, outside autograd."""
+        own = table if self.first_layer == 0 else None
+        return multiply(graph, self.messages(graph, table, reuse=True), add=own).div_(
+            self.n_averaged
+        )
+
     def messages(self, graph: Csr, table: Tensor, *, reuse: bool = False) -> Tensor:
         """Layers 0..L-1 summed by Horner's rule: what each node sends to its neighbours."""
         total = table.detach()

@@ -1,5 +1,6 @@
 """From a model to lists of items. Evaluation and serving both come through here."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,43 +11,62 @@ from recbole_social.errors import Diverged
 from recbole_social.kernels.sparse import Csr
 from recbole_social.kernels.topk import Lists, VectorIndex, top_k
 
-SCORES_PER_BLOCK = 1 << 22
+SCORES_PER_BLOCK = 1 << 20  # Some of RecBole's models hold a vector for each score.
 PAIRS_PER_CALL = 1 << 13
 
 
-class VectorScoring(nn.Module):
+class Keeping(nn.Module):
+    """A module that keeps what it works out from its weights, until it is trained or loaded."""
+
+    def kept(self, name: str, compute: Callable[[], Any]) -> Any:
+        store = {} if self.training else vars(self).setdefault("_kept", {})
+        if name not in store:
+            with torch.no_grad():
+                store[name] = compute()
+        return store[name]
+
+    def train(self, mode: bool = True) -> Any:
+        if mode:
+            vars(self).pop("_kept", None)
+        return super().train(mode)
+
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        vars(self).pop("_kept", None)
+        super()._load_from_state_dict(*args, **kwargs)
+
+
+class VectorScoring(Keeping):
     """RecBole's scoring methods for a model whose score is a user's vector times an item's."""
 
     USER_ID: str
     ITEM_ID: str
-    _embeddings: tuple[Tensor, Tensor] | None = None
-    _index: VectorIndex | None = None
+    n_users: int
+    n_items: int
+    device: torch.device
+    strangers: Tensor | None = None
+    """The users about whom the model has learnt nothing. They get the others' mean vector."""
 
     def compute_embeddings(self) -> tuple[Tensor, Tensor]:
         """The final vectors of all users and all items, with RecBole's padding row 0."""
         raise NotImplementedError
 
     def embeddings(self) -> tuple[Tensor, Tensor]:
-        """`compute_embeddings`, kept until the model is trained or loaded again."""
-        if self._embeddings is None or self.training:
-            self.forget()
-            with torch.no_grad():
-                users, items = self.compute_embeddings()
-            self._embeddings = checked(users.detach()), checked(items.detach())
-        return self._embeddings
+        """`compute_embeddings`, checked and kept."""
+        return self.kept("embeddings", self._final_embeddings)
 
-    def forget(self) -> None:
-        """Drop whatever was worked out from the weights."""
-        self._embeddings = self._index = None
+    def _final_embeddings(self) -> tuple[Tensor, Tensor]:
+        users, items = (checked(vectors.detach()) for vectors in self.compute_embeddings())
+        if self.strangers is None:
+            return users, items
+        return torch.where(
+            self.strangers[:, None], users[~self.strangers].mean(dim=0), users
+        ), items
 
-    def train(self, mode: bool = True) -> Any:
-        if mode or self.training:
-            self.forget()
-        return super().train(mode)
-
-    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
-        self.forget()
-        super()._load_from_state_dict(*args, **kwargs)
+    def item_index(self, allowed: Tensor | None = None) -> VectorIndex:
+        items = self.embeddings()[1]
+        if allowed is not None:
+            return VectorIndex(items, allowed)
+        return self.kept("index", lambda: VectorIndex(items, torch.arange(1, len(items))))
 
     def predict(self, interaction: Interaction) -> Tensor:
         users, items = self.embeddings()
@@ -57,11 +77,7 @@ class VectorScoring(nn.Module):
         return (users[interaction[self.USER_ID]] @ items.T).flatten()
 
     def top_items(self, users: Tensor, k: int, excluded: Csr, allowed: Tensor | None) -> Lists:
-        user_vectors, items = self.embeddings()
-        if self._index is None:
-            self._index = VectorIndex(items, torch.arange(1, len(items)))
-        index = self._index if allowed is None else VectorIndex(items, allowed)
-        return index.search(user_vectors[users], k, excluded)
+        return self.item_index(allowed).search(self.embeddings()[0][users], k, excluded)
 
 
 @torch.no_grad()
@@ -79,8 +95,7 @@ def top_items(
     if hasattr(model, "top_items"):
         return model.top_items(users, k, excluded, allowed)
     allowed = torch.arange(1, model.n_items) if allowed is None else allowed
-    # RecBole's neural models hold a vector for every (user, item) pair that they score.
-    step = max(1, SCORES_PER_BLOCK // model.n_items // getattr(model, "pair_width", 16))
+    step = max(1, SCORES_PER_BLOCK // model.n_items)
     blocks = torch.arange(len(users)).split(step)
     return Lists.joined(
         [top_k(_all_scores(model, users[rows]), k, excluded.rows(rows), allowed) for rows in blocks]

@@ -170,7 +170,8 @@ def _fit_or_resume(
 def _machine(config: Config) -> dict[str, Any]:
     versions = {"python": platform.python_version()}
     for name in LIBRARIES:
-        versions |= {name: found.version for found in metadata.distributions(name=name)}
+        for found in metadata.distributions(name=name):
+            versions[name] = found.version
     device = config["device"]
     processor = torch.cuda.get_device_name(device) if device.type == "cuda" else platform.machine()
     return {"versions": versions, "device": processor, "threads": torch.get_num_threads()}

@@ -104,7 +104,7 @@ class RankingEvaluation(Evaluation):
         if quick:
             config = config.changed(topk=[int(config["valid_metric"].partition("@")[2])])
         lists = top_items(model, self.users, max(config["topk"]), self.known)
-        popularity = self.training.indices.bincount(minlength=self.training.n_columns)
+        popularity = self.training.column_degrees()
         metrics, details = score_lists(config, lists.ids, self.held_out, popularity)
         details["users"] = self.users
         details["n_ratings"] = self.training.degrees()[self.users]

@@ -11,3 +11,5 @@ learner: adam
 learning_rate: 0.01
 layer_rate_factor: 1.0
 train_batch_size: 128
+gate_bias: 0.0
+link_weight: 0.0

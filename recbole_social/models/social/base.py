@@ -18,6 +18,9 @@ from recbole_social.models.scoring import VectorScoring
 from recbole_social.settings.config import Config
 from recbole_social.settings.schema import ANY_CASE, Settings
 
+# Rows without ratings are hardly trained, so their random start must not drown what friends say.
+UNRATED_SCALE = 0.01
+
 
 class SocialModel(GeneralRecommender):
     """A RecBole model with typed settings, the training ratings and the trust graph."""
@@ -25,13 +28,14 @@ class SocialModel(GeneralRecommender):
     Settings: ClassVar[type[Settings]] = Settings
     input_type = InputType.PAIRWISE
     needs_trust: ClassVar[bool] = False
+    serves_newcomers: ClassVar[bool] = False
 
     def __init__(self, config: Config, dataset: SocialDataset) -> None:
         super().__init__(config, dataset)
         self.settings: Any = self.Settings.of(config)
         self.ratings = dataset.ratings().to(self.device)
         self.trust = dataset.trust.to(self.device)
-        self.item_degrees = self.ratings.indices.bincount(minlength=self.n_items).float()
+        self.item_degrees = self.ratings.column_degrees().float()
         if self.needs_trust and not len(self.trust.indices):
             raise UserError(
                 f"{config['model']} needs trust links, and {config['dataset']}.net is missing or "
@@ -46,6 +50,7 @@ class Encoded(NamedTuple):
     items: Tensor
     initial_users: Tensor
     initial_items: Tensor
+    extra_loss: Tensor | float = 0.0
 
 
 class EmbeddingSettings(Settings):
@@ -69,12 +74,16 @@ class EmbeddingModel(VectorScoring, SocialModel):
     degree ** `popularity_power`. Under BPR they are used as they are.
     """
 
-    Settings = EmbeddingSettings
+    Settings: ClassVar[type[EmbeddingSettings]] = EmbeddingSettings
 
     def __init__(self, config: Config, dataset: SocialDataset) -> None:
         super().__init__(config, dataset)
         shape = self.n_users + self.n_items, self.settings.embedding_size
         self.table = nn.Parameter(torch.empty(shape).normal_(std=self.settings.init_std))
+        unrated = torch.cat([self.ratings.degrees(), self.item_degrees]).cpu() == 0
+        self.table.data[unrated] *= UNRATED_SCALE
+        friendless = self.trust.degrees() == 0 if self.needs_trust else True
+        self.strangers = (self.ratings.degrees() == 0) & friendless
         self.reg_loss = EmbLoss()
         self.draws_own_negatives = self.settings.loss_type == "softmax"
         self._negative_weights = self._degree_power(self.settings.negative_power)
@@ -83,7 +92,7 @@ class EmbeddingModel(VectorScoring, SocialModel):
         raise NotImplementedError
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
-        """Shared layers get a gradient from every row, so they need a gentler rate than the table."""
+        """Shared layers get a gradient from every row, so they take a gentler rate."""
         layers = [parameter for parameter in self.parameters() if parameter is not self.table]
         gentle = learning_rate * self.settings.layer_rate_factor
         return [{"params": [self.table]}, {"params": layers, "lr": gentle}]
@@ -104,6 +113,7 @@ class EmbeddingModel(VectorScoring, SocialModel):
             )
         else:
             loss = bpr_loss(encoded.users.index_select(0, owners), of_liked, of_others)
+        loss = loss + encoded.extra_loss
         if not settings.reg_weight:
             return loss
         # EmbLoss divides by the length of its last argument, which must be the batch.
@@ -111,9 +121,12 @@ class EmbeddingModel(VectorScoring, SocialModel):
         penalty = self.reg_loss(*initial, require_pow=settings.require_pow)
         return loss + settings.reg_weight * penalty.squeeze()
 
-    def compute_embeddings(self) -> tuple[Tensor, Tensor]:
+    def encode_all(self) -> tuple[Tensor, Tensor]:
         ids = (torch.arange(count, device=self.device) for count in (self.n_users, self.n_items))
-        users, items, _, _ = self.encode(*ids)
+        return self.encode(*ids)[:2]
+
+    def compute_embeddings(self) -> tuple[Tensor, Tensor]:
+        users, items = self.encode_all()
         if self.settings.loss_type == "bpr":
             return users, items
         lengths = self._degree_power(self.settings.popularity_power)

@@ -1,16 +1,23 @@
 """GNNSR_MAM (Electronics 12(6):1477, 2023) and its ablations."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import torch
-from pydantic import NonNegativeInt, PositiveInt, model_validator
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor, nn
 
 from recbole_social.data.social import SocialDataset
+from recbole_social.errors import UserError
+from recbole_social.kernels.sparse import Csr
 from recbole_social.layers.friends import SocialBranch
+from recbole_social.layers.losses import cosine_softmax_loss
 from recbole_social.models.social.base import Encoded
 from recbole_social.models.social.lightgcn import LightGCN, LightGCNSettings
+from recbole_social.models.social.reasons import Profile, Terms
 from recbole_social.settings.config import Config
+
+STRANGERS_PER_STEP = 256
+LINKS_PER_BLOCK = 1 << 15
 
 
 class GNNSRSettings(LightGCNSettings):
@@ -18,6 +25,9 @@ class GNNSRSettings(LightGCNSettings):
     n_aspects: PositiveInt
     social_input: Literal["initial", "propagated"]
     fusion: Literal["sum", "concat"]
+    gate_bias: float
+    link_weight: NonNegativeFloat
+    use_categories: bool
 
     @model_validator(mode="after")
     def _heads_share_the_size(self) -> "GNNSRSettings":
@@ -27,24 +37,73 @@ class GNNSRSettings(LightGCNSettings):
 
 
 class GNNSR(LightGCN):
-    """Rating-weighted propagation, plus what a user's friends add (Eq 20)."""
+    """Rating-weighted propagation, plus what a user's friends add (Eq 20).
 
-    Settings = GNNSRSettings
-    needs_trust = True
+    Two additions to the paper: with `link_weight`, users also learn to tell their friends from
+    other trusted users, and with `use_categories`, an item's layer 0 gains its categories' mean.
+    """
+
+    Settings: ClassVar[type[GNNSRSettings]] = GNNSRSettings
+    needs_trust = serves_newcomers = True
 
     def __init__(self, config: Config, dataset: SocialDataset) -> None:
         super().__init__(config, dataset)
-        size = self.settings.embedding_size
-        self.social = SocialBranch(size, self.settings.n_heads, self.settings.n_aspects)
-        if self.settings.fusion == "concat":
+        settings, size = self.settings, self.settings.embedding_size
+        self.social = SocialBranch(size, settings.n_heads, settings.n_aspects, settings.gate_bias)
+        if settings.fusion == "concat":
             self.projection = nn.Parameter(torch.eye(size).repeat(2, 1))
+        if settings.use_categories:
+            labels = dataset.catalogue.categories
+            if not labels.n_columns:
+                raise UserError(f"use_categories needs categories in {config['dataset']}.item.")
+            shape = len(self.table), labels.n_columns
+            by_node = Csr.from_pairs(labels.row_ids() + self.n_users, labels.indices, shape)
+            self.category_means = by_node.row_normalised().to(self.device)
+            self.categories = nn.Parameter(torch.zeros(labels.n_columns, size))
+
+    def first_layer_table(self) -> Tensor:
+        if not self.settings.use_categories:
+            return self.table
+        return self.table + self.category_means @ self.categories
 
     def encode(self, users: Tensor, items: Tensor) -> Encoded:
         circles = self.trust.rows(users)
-        mean, initial = self.propagate(users, items + self.n_users, circles.indices)
-        own, _, friends = mean if self.settings.social_input == "propagated" else initial
-        social = self.social(own, friends, circles.row_ids())
-        return Encoded(self._fuse(mean[0], social), mean[1], *initial[:2])
+        owners, strangers = circles.row_ids(), users[:0]
+        if self.settings.link_weight and len(owners):
+            strangers = self.trust.indices[
+                torch.randint(len(self.trust.indices), [STRANGERS_PER_STEP])
+            ]
+        means, initials = self.propagate(users, items + self.n_users, circles.indices, strangers)
+        own, _, friends, _ = means if self.settings.social_input == "propagated" else initials
+        vectors = self._fuse(means[0], self.social(own, friends, owners))
+        link_loss: Tensor | float = 0.0
+        if len(strangers):
+            link_loss = cosine_softmax_loss(means[0], owners, *means[2:], self.settings.temperature)
+        return Encoded(vectors, means[1], *initials[:2], self.settings.link_weight * link_loss)
+
+    def encode_all(self) -> tuple[Tensor, Tensor]:
+        """Takes the users in blocks, since the social branch holds a dozen vectors for each link."""
+        users, items = self._all_means().split([self.n_users, self.n_items])
+        inputs, social = self._social_inputs(users), []
+        blocks = (self.trust.indptr[1:] // LINKS_PER_BLOCK).unique(return_counts=True)[1].tolist()
+        for rows in torch.arange(self.n_users, device=self.device).split(blocks):
+            circles = self.trust.rows(rows)
+            social.append(self.social(inputs[rows], inputs[circles.indices], circles.row_ids()))
+        return self._fuse(users, torch.cat(social)), items
+
+    def vector_terms(self, profile: Profile) -> Terms:
+        from_items, circle = super().vector_terms(profile), profile.friends
+        own = from_items
+        if self.settings.social_input == "initial":
+            own = Terms(0 * own.items, own.friends, self.initial_vector(profile))
+        inputs = self.kept("social", lambda: self._social_inputs(self._all_means()[: self.n_users]))
+        gate, of_friends = self.social.terms(own.total(), inputs[circle.indices], circle.row_ids())
+        from_friends = Terms(gate * own.items, of_friends, gate * own.rest)
+        return Terms(*map(self._fuse, from_items, from_friends))
+
+    def _social_inputs(self, propagated_users: Tensor) -> Tensor:
+        is_propagated = self.settings.social_input == "propagated"
+        return propagated_users if is_propagated else self.table[: self.n_users]
 
     def _fuse(self, from_items: Tensor, from_friends: Tensor) -> Tensor:
         if self.settings.fusion == "sum":

@@ -1,5 +1,7 @@
 """LightGCN (He et al., SIGIR 2020)."""
 
+from typing import ClassVar
+
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor
@@ -8,6 +10,7 @@ from recbole_social.data.social import SocialDataset
 from recbole_social.kernels.sparse import Csr
 from recbole_social.layers.propagation import LayerMean, bipartite_graph
 from recbole_social.models.social.base import EmbeddingModel, EmbeddingSettings, Encoded
+from recbole_social.models.social.reasons import Profile, Terms, VectorReasons
 from recbole_social.settings.config import Config
 from recbole_social.settings.schema import Share
 
@@ -19,15 +22,15 @@ class LightGCNSettings(EmbeddingSettings):
     edge_dropout: Share
 
 
-class LightGCN(EmbeddingModel):
+class LightGCN(VectorReasons, EmbeddingModel):
     """With `--preset=paper`, its loss and gradients equal those of RecBole's own."""
 
-    Settings = LightGCNSettings
+    Settings: ClassVar[type[LightGCNSettings]] = LightGCNSettings
 
     def __init__(self, config: Config, dataset: SocialDataset) -> None:
         super().__init__(config, dataset)
         if not self.settings.rating_weights:
-            self.ratings = self.ratings.with_values(torch.ones_like(self.ratings.values))
+            self.ratings = self.ratings.binary()
         self.graph = bipartite_graph(self.ratings)
         self.layers = LayerMean(self.settings.n_layers, self.settings.first_layer)
         # The graph lists the users' edges, then the same edges in the items' order.
@@ -36,6 +39,13 @@ class LightGCN(EmbeddingModel):
     def encode(self, users: Tensor, items: Tensor) -> Encoded:
         (users, items), initial = self.propagate(users, items + self.n_users)
         return Encoded(users, items, *initial)
+
+    def encode_all(self) -> tuple[Tensor, Tensor]:
+        users, items = self._all_means().split([self.n_users, self.n_items])
+        return users, items
+
+    def _all_means(self) -> Tensor:
+        return self.layers.everywhere(self.graph, self.first_layer_table())
 
     def propagate(self, *groups: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         """The layer mean, and layer 0, of each group of nodes."""
@@ -48,9 +58,23 @@ class LightGCN(EmbeddingModel):
     def first_layer_table(self) -> Tensor:
         return self.table
 
+    def vector_terms(self, profile: Profile) -> Terms:
+        """A newcomer has no layer 0, and their edges change nobody else's vectors."""
+        layers, items = self.layers, profile.ratings.indices
+        sent = self.kept("messages", lambda: layers.messages(self.graph, self.first_layer_table()))
+        weights = (
+            profile.ratings.values * (len(items) * self.item_degrees[items].clamp(min=1)).rsqrt()
+        )
+        of_items = weights[:, None] * sent[items + self.n_users] / layers.n_averaged
+        own = self.initial_vector(profile) * (layers.first_layer == 0) / layers.n_averaged
+        return Terms(of_items, own.new_zeros(len(profile.friends.indices), own.shape[1]), own)
+
+    def initial_vector(self, profile: Profile) -> Tensor:
+        return self.table[profile.user or 0][None] * (profile.user is not None)
+
     def _step_graph(self) -> Csr:
         dropout = self.settings.edge_dropout
-        if not (self.training and dropout and torch.is_grad_enabled()):
+        if not (self.training and dropout):
             return self.graph
         kept = (torch.rand(len(self._mirror), device=self.device) >= dropout) / (1 - dropout)
         return self.graph.with_values(self.graph.values * torch.cat([kept, kept[self._mirror]]))

@@ -12,12 +12,18 @@ from recbole_social.models.scoring import VectorScoring
 from recbole_social.settings.config import Config
 
 
-class BPR(VectorScoring, bpr.BPR):
+class _StockVectors(VectorScoring):
+    def __init__(self, config: Config, dataset: SocialDataset) -> None:
+        super().__init__(config, dataset)
+        self.strangers = (dataset.ratings().degrees() == 0).to(self.device)
+
+
+class BPR(_StockVectors, bpr.BPR):
     def compute_embeddings(self) -> tuple[Tensor, Tensor]:
         return self.user_embedding.weight, self.item_embedding.weight
 
 
-class NGCF(VectorScoring, ngcf.NGCF):
+class NGCF(_StockVectors, ngcf.NGCF):
     """The same parameters, losses and gradients as RecBole's, on our sparse product."""
 
     def __init__(self, config: Config, dataset: SocialDataset) -> None:

@@ -1,0 +1,3 @@
+class: models.social.diffnet.DiffNet
+extends: _embedding
+n_layers: 2

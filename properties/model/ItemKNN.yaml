@@ -1,0 +1,2 @@
+class: models.social.knn.ItemKNN
+extends: RecBole-ItemKNN

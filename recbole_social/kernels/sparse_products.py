@@ -1,0 +1,146 @@
+"""The parts of a product of two sparse matrices that are wanted, without ever storing the rest.
+
+Each thread adds up one row at a time, so memory does not grow with the size of the product.
+"""
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.topk import NO_ID, Lists, no_exclusions, offer_one
+
+_Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def strongest(
+    left: Csr,
+    right: Csr,
+    k: int,
+    excluded: Csr | None = None,
+    allowed: Tensor | None = None,
+    *,
+    divisors: tuple[Tensor, Tensor, float] | None = None,
+) -> Lists:
+    """The k largest non-zero entries of each row of `left @ right`, as for `top_k`.
+
+    Args:
+        divisors: (a, b, c) divides the entry at (row, column) by `a[row] * b[column] + c`.
+    """
+    a, b, c = divisors or (torch.ones(left.shape[0]), torch.ones(right.n_columns), 0.0)
+    lists = Lists.empty(left.shape[0], k)
+    excluded = no_exclusions(left.shape[0]) if excluded is None else excluded
+    is_allowed = np.full(right.n_columns, allowed is None)
+    if allowed is not None:
+        is_allowed[allowed.numpy()] = True
+    matrices = left.arrays(), right.arrays(), excluded.arrays()
+    best = lists.ids.numpy(), lists.scores.numpy()
+    _strongest(*matrices, is_allowed, a.numpy(), b.numpy(), np.float32(c), *best, _threads(left))
+    return lists
+
+
+def product_at(left: Csr, right: Csr, wanted: Csr) -> Tensor:
+    """The entries of `left @ right` at the entries of `wanted`, whose columns may be unsorted."""
+    values = torch.zeros(len(wanted.indices))
+    matrices = left.arrays(), right.arrays(), wanted.arrays()
+    _product_at(*matrices, right.n_columns, values.numpy(), _threads(left))
+    return values
+
+
+def product_columns(left: Csr, right: Csr, columns: Tensor) -> Tensor:
+    """`(left @ right).gather(1, columns)`."""
+    indptr = torch.arange(len(columns) + 1) * columns.shape[1]
+    wanted = Csr(indptr, columns.reshape(-1).contiguous(), torch.zeros(0), right.n_columns)
+    return product_at(left, right, wanted).view(columns.shape)
+
+
+def as_matrix(lists: Lists, n_columns: int) -> Csr:
+    """Lists as the rows of a sparse matrix of their scores."""
+    rows, slots = (lists.ids != NO_ID).nonzero(as_tuple=True)
+    shape = len(lists.ids), n_columns
+    return Csr.from_pairs(rows, lists.ids[rows, slots], shape, lists.scores[rows, slots])
+
+
+def _threads(left: Csr) -> int:
+    return max(1, min(numba.get_num_threads(), left.shape[0]))
+
+
+@numba.njit(parallel=True, cache=True)
+def _strongest(
+    left: _Arrays,
+    right: _Arrays,
+    excluded: _Arrays,
+    is_allowed: np.ndarray,
+    row_divisors: np.ndarray,
+    column_divisors: np.ndarray,
+    shrink: np.float32,
+    best_ids: np.ndarray,
+    best_scores: np.ndarray,
+    n_threads: int,
+) -> None:
+    for thread in numba.prange(n_threads):
+        totals = np.zeros(len(is_allowed), np.float32)
+        touched = np.empty(len(is_allowed) + 1, np.int64)
+        for row in range(thread, len(best_ids), n_threads):
+            ids, scores = best_ids[row], best_scores[row]
+            barred = excluded[1][excluded[0][row] : excluded[0][row + 1]]
+            for column in touched[: _add_row(left, right, row, totals, touched)]:
+                score = totals[column] / (row_divisors[row] * column_divisors[column] + shrink)
+                if score >= scores[-1] and is_allowed[column]:
+                    offer_one(ids, scores, score, column, barred)
+                totals[column] = 0
+
+
+@numba.njit(cache=True)
+def _add_row(
+    left: _Arrays, right: _Arrays, row: int, totals: np.ndarray, touched: np.ndarray
+) -> int:
+    """Add a row of the product to `totals`, and list its columns. No entry may be negative."""
+    (indptr, indices, values), count = right, 0
+    for entry in range(left[0][row], left[0][row + 1]):
+        middle, weight = left[1][entry], left[2][entry]
+        for step in range(indptr[middle], indptr[middle + 1]):
+            column, amount = indices[step], weight * values[step]
+            # Written without a branch, which the processor could not predict.
+            touched[count] = column
+            count += (totals[column] == 0) & (amount > 0)
+            totals[column] += amount
+    return count
+
+
+@numba.njit(parallel=True, cache=True)
+def _product_at(
+    left: _Arrays,
+    right: _Arrays,
+    wanted: _Arrays,
+    n_columns: int,
+    out: np.ndarray,
+    n_threads: int,
+) -> None:
+    for thread in numba.prange(n_threads):
+        totals = np.zeros(n_columns, np.float32)
+        for row in range(thread, len(wanted[0]) - 1, n_threads):
+            first, last = wanted[0][row], wanted[0][row + 1]
+            if first < last:
+                _read_row(left, right, row, totals, wanted[1][first:last], out[first:last])
+
+
+@numba.njit(cache=True)
+def _read_row(
+    left: _Arrays,
+    right: _Arrays,
+    row: int,
+    totals: np.ndarray,
+    columns: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    indptr, indices, values = right
+    for column in columns:
+        totals[column] = 0  # The other columns gather sums that nobody reads.
+    for entry in range(left[0][row], left[0][row + 1]):
+        middle, weight = left[1][entry], left[2][entry]
+        for step in range(indptr[middle], indptr[middle + 1]):
+            totals[indices[step]] += weight * values[step]
+    for slot, column in enumerate(columns):
+        out[slot] = totals[column]

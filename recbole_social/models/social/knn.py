@@ -1,0 +1,91 @@
+"""Nearest neighbours by cosine: ItemKNN and CDRec."""
+
+from functools import cached_property
+from typing import Literal
+
+import networkx
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+
+from recbole_social.data.social import SocialDataset
+from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.sparse_products import as_matrix, strongest
+from recbole_social.models.social.neighbours import NeighbourModel
+from recbole_social.settings.config import Config
+from recbole_social.settings.schema import Settings
+
+
+class ItemKNNSettings(Settings):
+    k: PositiveInt
+    shrink: NonNegativeFloat
+    knn_method: Literal["item", "user"]
+
+
+class ItemKNN(NeighbourModel):
+    """RecBole's ItemKNN, in time that grows with the pairs that share a rater, not with items²."""
+
+    Settings = ItemKNNSettings
+
+    def weights(self, users: Tensor) -> Csr:
+        return (self.ratings if self.settings.knn_method == "item" else self._similar).rows(users)
+
+    @cached_property
+    def votes(self) -> Csr:  # type: ignore[override]
+        return self._similar.transposed() if self.settings.knn_method == "item" else self.ratings
+
+    @cached_property
+    def _similar(self) -> Csr:
+        by_item = self.settings.knn_method == "item"
+        rows = self.ratings.transposed() if by_item else self.ratings
+        return cosine_neighbours(rows, self.settings.k, self.settings.shrink)
+
+
+class CDRecSettings(Settings):
+    k: PositiveInt
+    co_rating_neighbours: PositiveInt
+    trust_weight: NonNegativeFloat
+
+
+class CDRec(NeighbourModel):
+    """User-kNN within communities, found by label propagation over trust and co-rating links.
+
+    An approximation: Bin and Sun's method is known here only from its abstract.
+    """
+
+    Settings = CDRecSettings
+    needs_trust = True
+    communities: Tensor
+
+    def __init__(self, config: Config, dataset: SocialDataset) -> None:
+        super().__init__(config, dataset)
+        self.votes, self.seed = self.ratings, config["seed"]
+        self.register_buffer("communities", torch.zeros(self.n_users, dtype=torch.long))
+
+    def fit(self) -> None:
+        alike = cosine_neighbours(self.ratings, self.settings.co_rating_neighbours).to_scipy()
+        links = alike + alike.T + self.settings.trust_weight * self.trust.symmetric().to_scipy()
+        graph = networkx.from_scipy_sparse_array(links)
+        found = networkx.community.asyn_lpa_communities(graph, weight="weight", seed=self.seed)
+        for label, members in enumerate(found):
+            self.communities[list(members)] = label
+
+    def weights(self, users: Tensor) -> Csr:
+        return self._similar.rows(users)
+
+    @cached_property
+    def _similar(self) -> Csr:
+        # With a copy of each item for each community, users of two communities share nothing.
+        users = self.ratings.row_ids()
+        copies = self.communities.cpu()[users] * self.n_items + self.ratings.indices
+        distinct, columns = copies.unique(return_inverse=True)
+        rows = Csr.from_pairs(users, columns, (self.n_users, len(distinct)))
+        return cosine_neighbours(rows, self.settings.k)
+
+
+def cosine_neighbours(rows: Csr, k: int, shrink: float = 0.0) -> Csr:
+    """For each row of a binary matrix, the k others with the largest |a ∩ b| / (|a| |b| + shrink)."""
+    n_rows, norms = rows.shape[0], rows.degrees().sqrt()
+    itself = Csr.from_pairs(torch.arange(n_rows), torch.arange(n_rows), (n_rows, n_rows))
+    lists = strongest(rows, rows.transposed(), k, itself, divisors=(norms, norms, shrink))
+    return as_matrix(lists, n_rows)

@@ -1,0 +1,64 @@
+"""Models that add up what similar users or items say. They need no training, and run on the CPU."""
+
+import torch
+from recbole.data.interaction import Interaction
+from recbole.utils import ModelType
+from torch import Tensor
+
+from recbole_social.data.social import SocialDataset
+from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.sparse_products import as_matrix, product_columns, strongest
+from recbole_social.kernels.topk import NO_ID, Lists, VectorIndex
+from recbole_social.models.social.base import SocialModel
+from recbole_social.settings.config import Config
+
+ENTRIES_PER_BLOCK = 1 << 23
+
+
+class NeighbourModel(SocialModel):
+    """Scores are `weights(users) @ votes`. Items that get no vote follow by popularity."""
+
+    type = ModelType.TRADITIONAL
+    votes: Csr
+
+    def __init__(self, config: Config, dataset: SocialDataset) -> None:
+        super().__init__(config.changed(use_gpu=False), dataset)
+        self.ratings = self.ratings.binary()
+
+    def weights(self, users: Tensor) -> Csr:
+        raise NotImplementedError
+
+    def predict(self, interaction: Interaction) -> Tensor:
+        users, items = interaction[self.USER_ID].cpu(), interaction[self.ITEM_ID].cpu()
+        return product_columns(self.weights(users), self.votes, items[:, None]).flatten()
+
+    def full_sort_predict(self, interaction: Interaction) -> Tensor:
+        scores = self.weights(interaction[self.USER_ID].cpu()).times(self.votes)
+        return torch.from_numpy(scores.to_scipy().toarray()).flatten()
+
+    def top_items(self, users: Tensor, k: int, excluded: Csr, allowed: Tensor | None) -> Lists:
+        # A block's weights hold at most one entry for each rater of each of its users' items.
+        reach = self.ratings.rows(users) @ self.item_degrees[:, None]
+        blocks = reach.flatten().clamp(max=self.n_users).cumsum(0, dtype=torch.long)
+        sizes = (blocks // ENTRIES_PER_BLOCK).unique_consecutive(return_counts=True)[1]
+        return Lists.joined(
+            [
+                self._lists(self.weights(users[rows]), k, excluded.rows(rows), allowed)
+                for rows in torch.arange(len(users)).split(sizes.tolist())
+            ]
+        )
+
+    def _lists(self, weights: Csr, k: int, excluded: Csr, allowed: Tensor | None) -> Lists:
+        lists = strongest(weights, self.votes, k, excluded, allowed)
+        short = (lists.ids[:, -1] == NO_ID).nonzero().flatten()
+        if len(short):
+            found = lists.ids[short]
+            listed = as_matrix(Lists(found, torch.ones(found.shape)), self.n_items)
+            barred = Csr.from_scipy(listed.to_scipy() + excluded.rows(short).binary().to_scipy())
+            items = torch.arange(1, self.n_items) if allowed is None else allowed
+            popular = VectorIndex(self.item_degrees[:, None], items)
+            spare = popular.search(torch.ones(len(short), 1), k, barred).ids
+            place = torch.arange(k) - (found != NO_ID).sum(dim=1, keepdim=True)
+            lists.ids[short] = torch.where(place < 0, found, spare.gather(1, place.clamp(min=0)))
+        lists.scores.clamp_(min=0).masked_fill_(lists.ids == NO_ID, -torch.inf)
+        return lists

@@ -1,0 +1,62 @@
+"""P3: recommending by a short random walk."""
+
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor
+
+from recbole_social.data.social import SocialDataset
+from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.sparse_products import product_columns
+from recbole_social.kernels.topk import Lists
+from recbole_social.models.social.neighbours import NeighbourModel
+from recbole_social.models.social.reasons import Profile, Terms
+from recbole_social.settings.config import Config
+from recbole_social.settings.schema import Settings
+
+
+class P3Settings(Settings):
+    item_power: NonNegativeFloat
+    user_power: NonNegativeFloat
+
+
+class P3(NeighbourModel):
+    r"""A walk of three steps: user, item, user, item. B is the binary training matrix.
+
+    .. math:: W = \mathrm{rownorm}(B D_i^{-a} B^T), \quad \mathrm{scores} = W D_u^{-b} B
+
+    A newcomer's friends count as the raters of one more item that the newcomer likes.
+    """
+
+    Settings = P3Settings
+    serves_newcomers = True
+
+    def __init__(self, config: Config, dataset: SocialDataset) -> None:
+        super().__init__(config, dataset)
+        discounts = self.item_degrees.clamp(min=1) ** -self.settings.item_power
+        self.raters = self.ratings.transposed().scaled(rows=discounts)
+        self.votes = self.ratings.scaled(rows=self.ratings.degrees() ** -self.settings.user_power)
+
+    def weights(self, users: Tensor) -> Csr:
+        return self.ratings.rows(users).times(self.raters).row_normalised()
+
+    def newcomer_items(
+        self, profile: Profile, k: int, excluded: Csr, allowed: Tensor | None
+    ) -> Lists:
+        steps = self._second_steps(profile)
+        return self._lists(
+            Csr.one_row(steps.indices, self.n_users, steps.values), k, excluded, allowed
+        )
+
+    def reasons(self, profile: Profile, items: Tensor) -> Terms:
+        steps = self._second_steps(profile)
+        scores = product_columns(steps, self.votes, items.expand(steps.shape[0], -1))
+        return Terms(*scores.tensor_split([len(profile.ratings.indices)]), scores[:0])
+
+    def _second_steps(self, profile: Profile) -> Csr:
+        """The profile's row of W, split into one row for each item, then for each friend."""
+        steps, friends = self.raters.rows(profile.ratings.indices), profile.friends.indices
+        weight = max(1, len(friends)) ** -self.settings.item_power * (profile.user is None)
+        indptr = torch.cat([steps.indptr, len(steps.indices) + 1 + torch.arange(len(friends))])
+        values = torch.cat([steps.values, torch.full(friends.shape, weight)])
+        values /= values.sum().clamp(min=1e-30)
+        return Csr(indptr, torch.cat([steps.indices, friends]), values, self.n_users)

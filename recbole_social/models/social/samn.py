@@ -1,0 +1,58 @@
+"""SAMN: the social attentional memory network (Chen et al., WSDM 2019)."""
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional
+
+from recbole_social.data.social import SocialDataset
+from recbole_social.kernels.segments import segment_sum
+from recbole_social.layers.peers import MemoryAttention
+from recbole_social.models.social.base import EmbeddingModel, EmbeddingSettings, Encoded
+from recbole_social.models.social.reasons import Profile, Terms, VectorReasons
+from recbole_social.settings.config import Config
+
+
+class SAMNSettings(EmbeddingSettings):
+    n_aspects: PositiveInt
+    attention_size: PositiveInt
+
+
+class SAMN(VectorReasons, EmbeddingModel):
+    """A user plus their friends, weighed by attention.
+
+    Under BPR each item has a bias, kept as one more number of its vector. A newcomer's own vector
+    is the mean of their items' vectors.
+    """
+
+    Settings = SAMNSettings
+    needs_trust = serves_newcomers = True
+
+    def __init__(self, config: Config, dataset: SocialDataset) -> None:
+        super().__init__(config, dataset)
+        sizes = self.settings.embedding_size, self.settings.n_aspects, self.settings.attention_size
+        self.attention = MemoryAttention(*sizes)
+        self.bias = nn.Parameter(torch.zeros(self.n_items, int(self.settings.loss_type == "bpr")))
+
+    def encode(self, users: Tensor, items: Tensor) -> Encoded:
+        circles = self.trust.rows(users)
+        groups = users, items + self.n_users, circles.indices
+        rows = self.table.index_select(0, torch.cat(groups))
+        own, vectors, friends = rows.split([len(group) for group in groups])
+        owners = circles.row_ids()
+        social = own + segment_sum(self.attention(own, friends, owners), owners, len(users))
+        biased = torch.cat([vectors, self.bias.index_select(0, items)], dim=1)
+        return Encoded(self._widened(social, 1), biased, own, vectors)
+
+    def vector_terms(self, profile: Profile) -> Terms:
+        is_new, liked = profile.user is None, profile.ratings.indices
+        of_items = self.table[liked + self.n_users] * is_new / max(1, len(liked))
+        rest = self.table[profile.user or 0][None] * (not is_new)
+        own, friends = rest + of_items.sum(dim=0), profile.friends
+        of_friends = self.attention(own, self.table[friends.indices], friends.row_ids())
+        return Terms(
+            self._widened(of_items, 0), self._widened(of_friends, 0), self._widened(rest, 1)
+        )
+
+    def _widened(self, users: Tensor, value: int) -> Tensor:
+        return functional.pad(users, (0, self.bias.shape[1]), value=value)

@@ -1,0 +1,1 @@
+"""Lists, reasons and vectors from a run folder."""
