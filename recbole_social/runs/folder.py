@@ -56,7 +56,7 @@ class RunFolder:
         """A new folder `parent/name`, or `name-2` and so on if that is taken."""
         for number in itertools.count(1):
             path = parent / (name if number == 1 else f"{name}-{number}")
-            if _make(path):
+            if make_folder(path):
                 return cls(path)
         raise AssertionError
 
@@ -92,7 +92,7 @@ class RunFolder:
     @contextlib.contextmanager
     def claimed(self, manifest: Manifest, *, resume: bool) -> Iterator[None]:
         """Hold the folder for one run. A run that fails before it saves anything leaves nothing."""
-        _make(self.path)
+        make_folder(self.path)
         lock = filelock.FileLock(self.path / ".lock", timeout=0)
         try:
             lock.acquire()
@@ -148,7 +148,7 @@ class RunFolder:
         return self.path / f"{name}.safetensors"
 
 
-def _make(path: Path) -> bool:
+def make_folder(path: Path) -> bool:
     """Make the folder, and say whether it is new."""
     try:
         path.mkdir(parents=True)
