@@ -21,7 +21,7 @@ DATA, MODEL, REFIT, DETAILS = "data", "model", "refit", "details"
 CHECKPOINT, REFIT_CHECKPOINT = "checkpoint", "refit-checkpoint"
 _SNAPSHOTS = (DATA, MODEL, REFIT, DETAILS, CHECKPOINT, REFIT_CHECKPOINT)
 # These may differ when a run is resumed, since they change no figure.
-_INCIDENTAL = {"data_path", "checkpoint_dir", "show_progress", "checkpoint_seconds", "state"}
+INCIDENTAL = {"data_path", "checkpoint_dir", "show_progress", "checkpoint_seconds", "state"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Manifest:
 
     def differences(self, other: Manifest) -> list[str]:
         mine, theirs = ({**asdict(side), **side.settings} for side in (self, other))
-        keys = sorted((mine.keys() & theirs.keys()) - _INCIDENTAL - {"settings"})
+        keys = sorted((mine.keys() & theirs.keys()) - INCIDENTAL - {"settings"})
         return [
             "the data has changed" if key == "data_digest" else f"{key} was {mine[key]!r}"
             for key in keys
