@@ -13,10 +13,17 @@ from recbole_social.spreadsheet import as_text
 
 def figures(result: Any) -> None:
     parts = result.valid, result.test
-    names = dict.fromkeys(name for part in parts for name in part)
+    names = dict.fromkeys(name for part in parts for name in part if "/" not in name)
     lines = [[name, *(part.get(name) for part in parts)] for name in names]
     print(f"{result['model']} on {result['dataset']}, seed {result['seed']}")
     print(tabulate(lines, ["metric", "valid", "test"], floatfmt=".4f", missingval="-"))
+    by_edge_type: dict[str, dict[str, Any]] = {}
+    for name, value in result.test.items():
+        metric, _, edge_type = name.partition("/")
+        if edge_type:
+            by_edge_type.setdefault(metric, {"test, by edge type": metric})[edge_type] = value
+    if by_edge_type:
+        print("\n" + tabulate(by_edge_type.values(), "keys", floatfmt=".4f", missingval="-"))
 
 
 def rows(blocks: Iterable[Any], format: str) -> None:

@@ -2,11 +2,14 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from recbole_social.data.known import locate
+from recbole_social.data.text import line_error
 from recbole_social.errors import UserError, unknown
 from recbole_social.models.registry import STOCK_PROPERTIES, ModelSpec, find_model
 from recbole_social.pipelines.families import FAMILIES, Family, family_of
@@ -77,6 +80,20 @@ def configure(
 def given_values(config_files: ConfigFiles, settings: Mapping[str, Any]) -> Values:
     """What the user has set, unchecked. `settings` win over the files."""
     return _plain(merge(*map(read_yaml, _paths(config_files)), settings))
+
+
+@contextmanager
+def citing(config_files: ConfigFiles, settings: Mapping[str, Any]) -> Iterator[None]:
+    """Put the file and line before the message about a bad setting that a file gave."""
+    try:
+        yield
+    except UserError as error:
+        bad = re.match(r"Bad setting (\w+)", str(error))
+        for path in reversed(_paths(config_files)) if bad and bad[1] not in settings else ():
+            for number, line in enumerate(path.read_text(errors="replace").splitlines(), 1):
+                if bad and line.startswith(f"{bad[1]}:"):
+                    raise line_error(path, number, str(error)) from None
+        raise
 
 
 def default_values(spec: ModelSpec, family: Family) -> Values:

@@ -13,7 +13,7 @@ import torch
 
 from recbole_social.data.split import Snapshot, Split
 from recbole_social.pipelines import fitting
-from recbole_social.pipelines.configure import ConfigFiles, configure
+from recbole_social.pipelines.configure import ConfigFiles, citing, configure
 from recbole_social.runs import folder as parts
 from recbole_social.runs.folder import Manifest, RunFolder
 from recbole_social.settings.config import Config
@@ -68,8 +68,9 @@ def train(
         settings: Any RecBole or model setting, such as `seed` or `data_path`.
     """
     started = time.perf_counter()
-    config = configure(model, dataset, config_files=config_files, preset=preset, **settings)
-    return run(config, output_dir, refit=refit, resume=resume, started=started)
+    with citing(config_files, settings):
+        config = configure(model, dataset, config_files=config_files, preset=preset, **settings)
+        return run(config, output_dir, refit=refit, resume=resume, started=started)
 
 
 def run(
