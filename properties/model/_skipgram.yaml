@@ -15,5 +15,5 @@ steps_per_epoch: 32              # At least; a small graph gets smaller batches.
 learning_rate: 0.02
 learning_rate_decay: 0.85        # Multiplies the rate after each epoch.
 layer_rate_factor: 0.1           # The rate of all weights but the tables, as a share.
-epochs: 12
+epochs: 10
 stopping_step: 3

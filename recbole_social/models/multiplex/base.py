@@ -10,6 +10,7 @@ from torch import Tensor
 
 from recbole_social.data.multiplex.dataset import graph_of
 from recbole_social.data.multiplex.files import EDGE_TYPE, SOURCE, TARGET
+from recbole_social.data.social import SocialDataset
 from recbole_social.kernels.sparse import Csr
 from recbole_social.kernels.topk import Lists, VectorIndex
 from recbole_social.models.scoring import PAIRS_PER_CALL, VectorScoring, checked
@@ -32,6 +33,9 @@ class MultiplexModel(VectorScoring, GeneralRecommender):
         super().__init__(config, dataset)
         self.settings: Any = self.Settings.of(config)
         self.graph = graph_of(dataset)
+        if isinstance(dataset, SocialDataset):
+            self.ratings = dataset.ratings().to(self.device)
+            self.trust = dataset.trust.to(self.device)
 
     def compute_node_vectors(self, edge_type: int) -> Tensor:
         """The final vectors of all nodes on one edge type, shape (n_nodes, d)."""

@@ -13,6 +13,7 @@ from recbole_social.layers.aggregators import ACTIVATIONS, AGGREGATORS
 from recbole_social.layers.gatne import GATNEEncoder, Neighbourhoods, TypeAttention
 from recbole_social.layers.gatne_parts import Parts
 from recbole_social.layers.node_inputs import NodeFeatures, NodeTables
+from recbole_social.models.multiplex.on_ratings import OnRatings
 from recbole_social.models.multiplex.skipgram import SkipGramModel, SkipGramSettings
 from recbole_social.settings.config import Config
 
@@ -30,7 +31,7 @@ class GATNESettings(SkipGramSettings):
     alpha: NonNegativeFloat
 
 
-class GATNE(SkipGramModel):
+class GATNE(SkipGramModel, OnRatings):
     """A base embedding plus an attention-weighted mix of the neighbours' edge embeddings."""
 
     Settings = GATNESettings
