@@ -87,6 +87,15 @@ class Csr:
             self.row_ids()[kept], self.indices[kept], self.shape, self.values[kept]
         )
 
+    def sampled(self, limit: int) -> Csr:
+        """At most `limit` entries of each row, drawn at random but always the same way."""
+        if not (self.degrees() > limit).any():
+            return self
+        rows, generator = self.row_ids(), torch.Generator().manual_seed(0)
+        order = (rows + torch.rand(len(rows), dtype=torch.double, generator=generator)).argsort()
+        kept = order[torch.arange(len(rows)) - self.indptr[rows] < limit]
+        return Csr.from_pairs(rows[kept], self.indices[kept], self.shape, self.values[kept])
+
     def column_degrees(self) -> Tensor:
         return self.indices.bincount(minlength=self.n_columns)
 

@@ -25,6 +25,10 @@ class Keeping(nn.Module):
                 store[name] = compute()
         return store[name]
 
+    def take_weights(self, twin: nn.Module) -> None:
+        """Start from the parameters of the same model on another graph; buffers stay our own."""
+        self.load_state_dict(dict(twin.named_parameters()), strict=False)
+
     def train(self, mode: bool = True) -> Any:
         if mode:
             vars(self).pop("_kept", None)

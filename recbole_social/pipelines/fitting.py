@@ -8,7 +8,9 @@ from typing import Any
 
 from recbole_social.data.split import Snapshot, Split
 from recbole_social.models.memory import check_memory
+from recbole_social.models.ranker import Ranker
 from recbole_social.pipelines.configure import data_family, model_family
+from recbole_social.pipelines.rankers import fit_ranker
 from recbole_social.randomness import seed_everything
 from recbole_social.settings.config import Config
 from recbole_social.training.evaluation import Evaluation
@@ -55,8 +57,11 @@ def fit(
     """Train a new model on a training part, or go on from `checkpoint`."""
     check_memory(config, train)
     model = build_model(config, train)
-    trainer = model_family(config).trainer(config, model)
-    if checkpoint:
-        trainer.restore(checkpoint)
+    trainer_for = model_family(config).trainer
+    if isinstance(model, Ranker):
+        return model, fit_ranker(
+            config, model, train, valid, trainer_for, checkpoint=checkpoint, save=save
+        )
+    trainer = trainer_for(config, model)
     loader = trainer.loader(train) if trainer.epochs else None
-    return model, trainer.fit(loader, valid, save=save)
+    return model, trainer.fit(loader, valid, checkpoint=checkpoint, save=save)

@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -121,18 +121,36 @@ def nearest(vectors: Tensor, rows: Tensor, k: int, allowed: Tensor) -> Lists:
     return VectorIndex(unit, allowed).search(unit[rows], checked_k(k), itself)
 
 
-def with_shares(reasons: pd.DataFrame, by: str) -> pd.DataFrame:
-    """Add each contribution's share of all, in size, for the same target; the largest first."""
-    sizes = reasons["contribution"].abs().groupby(reasons[by]).transform("sum")
-    reasons = reasons.assign(share=(reasons["contribution"] / sizes).fillna(0.0))
-    order = np.lexsort((-reasons["contribution"], pd.factorize(reasons[by])[0]))
-    return reasons.iloc[order].reset_index(drop=True)
+def filled(lists: Lists) -> list[Tensor]:
+    """The ids of each list."""
+    return [ids[ids != NO_ID] for ids in lists.ids]
 
 
-def leading_reasons(reasons: pd.DataFrame, by: str, targets: np.ndarray) -> list[list[dict]]:
-    """For each target, the few reasons with the largest shares in its favour."""
-    found: dict[str, list[dict]] = {target: [] for target in targets}
-    best = reasons[(reasons["contribution"] > 0) & (reasons["kind"] != "other")]
-    for row in best.groupby(by).head(REASONS_SHOWN).to_dict("records"):
-        found[row.pop(by)].append(row)
-    return [found[target] for target in targets]
+def reason_table(
+    key: str, targets: np.ndarray, causes: Mapping[str, Any], contributions: Tensor
+) -> pd.DataFrame:
+    """One row for each target and each cause that counts, the largest contribution first.
+
+    Args:
+        key: The name of the column of `targets`.
+        causes: Columns that describe the causes.
+        contributions: Shape (causes, targets). A share is a contribution over the sum of sizes.
+    """
+    values = contributions.T.cpu().numpy()
+    order = np.argsort(-values, axis=1, kind="stable")
+    rows, places = np.nonzero(np.take_along_axis(values, order, axis=1))
+    picked = order[rows, places]
+    named = {name: np.array(column, dtype=object)[picked] for name, column in causes.items()}
+    amounts = values[rows, picked]
+    shares = amounts / np.abs(values).sum(axis=1)[rows]
+    return pd.DataFrame({key: targets[rows], **named, "contribution": amounts, "share": shares})
+
+
+def leading_reasons(table: pd.DataFrame, targets: np.ndarray) -> list[list[dict[str, Any]]]:
+    """For each target of a `reason_table`, the few causes with the largest shares in its favour."""
+    found: dict[str, list[dict[str, Any]]] = {target: [] for target in targets}
+    key = table.columns[0]
+    best = table[(table["contribution"] > 0) & (table["kind"] != "other")]
+    for row in best.groupby(key).head(REASONS_SHOWN).to_dict("records"):
+        found[row.pop(key)].append(row)
+    return list(found.values())

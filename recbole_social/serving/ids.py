@@ -33,12 +33,15 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.tokens)
 
+    def __contains__(self, text: str) -> bool:
+        return bool(self._rows.get(text))
+
     def all_rows(self) -> Tensor:
         return torch.arange(1, len(self))
 
     def rows(self, ids: Ids | None, advice: str = "") -> Tensor:
         texts = as_texts(ids)
-        if missing := [text for text in texts if not self._rows.get(text)]:
+        if missing := [text for text in texts if text not in self]:
             named = ", ".join(map(repr, missing[:MOST_IDS_NAMED]))
             more = len(missing) - MOST_IDS_NAMED
             named += f" and {more} more" if more > 0 else ""

@@ -158,12 +158,13 @@ class ItemRecommender(Recommender):
         columns = {"user_id": names[owners], "rank": ranks, "item_id": items, "score": scores}
         frame = pd.DataFrame(columns | self._title_column(ids), copy=False)
         if explained:
-            reasons = []
-            ends = np.searchsorted(owners, np.arange(1, len(names)))
-            for profile, rows in zip(explained, np.split(ids, ends), strict=True):
-                table = self._reasons(profile, torch.from_numpy(rows))
-                reasons += base.leading_reasons(table, "item_id", self.items.tokens[rows])
-            frame["reasons"] = pd.Series(reasons, dtype=object)
+            frame["reasons"] = [
+                reasons
+                for profile, rows in zip(explained, base.filled(lists), strict=True)
+                for reasons in base.leading_reasons(
+                    self._reasons(profile, rows), self.items.tokens[rows.numpy()]
+                )
+            ]
         return frame
 
     def _title_column(self, items: np.ndarray) -> dict[str, np.ndarray]:
@@ -186,11 +187,5 @@ class ItemRecommender(Recommender):
         }
         for name, titles in self._title_column(own).items():
             causes[name] = [*titles, *[""] * len(friends), *blanks]
-        table = pd.DataFrame(
-            {
-                "item_id": np.repeat(self.items.tokens[items.numpy()], len(causes["id"])),
-                **{name: column * len(items) for name, column in causes.items()},
-                "contribution": torch.cat(terms).T.flatten().cpu().numpy(),
-            }
-        )
-        return base.with_shares(table[table["contribution"] != 0], "item_id")
+        targets = self.items.tokens[items.numpy()]
+        return base.reason_table("item_id", targets, causes, torch.cat(terms))

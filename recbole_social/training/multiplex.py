@@ -38,7 +38,8 @@ class MultiplexTrainer(Trainer):
         return WalkLoader(self.config, train)
 
     def fit(self, train_data: Any, *args: Any, **kwargs: Any) -> Progress:
-        if getattr(self.model, "lacks_features", False) and self.epochs and not self.progress.epoch:
+        is_fresh = self.epochs and not kwargs.get("checkpoint")
+        if getattr(self.model, "lacks_features", False) and is_fresh:
             self._learn_features(train_data.dataset)
         return super().fit(train_data, *args, **kwargs)
 

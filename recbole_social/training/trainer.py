@@ -71,13 +71,17 @@ class Trainer(StockTrainer):
         train_data: Any,
         valid_data: Evaluation | None = None,
         *,
+        checkpoint: Snapshot | None = None,
         save: Callable[[Snapshot], None] | None = None,
     ) -> Progress:
         """Train until validation stops improving, and leave the best weights in the model.
 
         Args:
+            checkpoint: Where an earlier process stopped.
             save: Gets a `checkpoint` after an epoch, at most once in `checkpoint_seconds`.
         """
+        if checkpoint:
+            self.restore(checkpoint)
         progress, config, saved_at = self.progress, self.config, time.perf_counter()
         if self.model.type == ModelType.TRADITIONAL and hasattr(self.model, "fit"):
             seed_everything(config["seed"], _TRAINING)

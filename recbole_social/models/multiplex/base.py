@@ -1,6 +1,7 @@
 """What multiplex models share: the training graph, and scoring links by node vectors."""
 
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from recbole.data.interaction import Interaction
@@ -16,6 +17,15 @@ from recbole_social.kernels.topk import Lists, VectorIndex
 from recbole_social.models.scoring import PAIRS_PER_CALL, VectorScoring, checked
 from recbole_social.settings.config import Config
 from recbole_social.settings.schema import Settings
+
+
+class NewNode(NamedTuple):
+    """A node that training never saw."""
+
+    neighbours: dict[int, Tensor]
+    """The known nodes that it is linked to, by edge type."""
+    features: Sequence[float] | None
+    node_type: int
 
 
 class MultiplexModel(VectorScoring, GeneralRecommender):

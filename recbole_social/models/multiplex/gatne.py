@@ -8,11 +8,14 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from recbole_social.errors import UserError
+from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.topk import Lists, VectorIndex
 from recbole_social.layers import gatne_parts
 from recbole_social.layers.aggregators import ACTIVATIONS, AGGREGATORS
 from recbole_social.layers.gatne import GATNEEncoder, Neighbourhoods, TypeAttention
 from recbole_social.layers.gatne_parts import Parts
 from recbole_social.layers.node_inputs import NodeFeatures, NodeTables
+from recbole_social.models.multiplex.base import NewNode
 from recbole_social.models.multiplex.on_ratings import OnRatings
 from recbole_social.models.multiplex.skipgram import SkipGramModel, SkipGramSettings
 from recbole_social.settings.config import Config
@@ -98,6 +101,23 @@ class GATNE(SkipGramModel, OnRatings):
     def score_shares(self, edge_type: int, parts: Parts, targets: Tensor) -> Tensor:
         """Each part's share of each target's score, shape (parts, targets); columns sum to them."""
         return parts.vectors @ self.node_vectors(edge_type)[targets].T
+
+    def newcomer_targets(
+        self, edge_type: int, node: NewNode, k: int, excluded: Csr, allowed: Tensor
+    ) -> Lists:
+        vector = self.newcomer_parts(edge_type, *node).whole()[None]
+        return VectorIndex(self.node_vectors(edge_type), allowed).search(vector, k, excluded)
+
+    def link_reasons(
+        self, edge_type: int, source: int | NewNode, targets: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Each cause's edge type, its neighbour (not above 0 for the rest), and `score_shares`."""
+        if isinstance(source, NewNode):
+            parts = self.newcomer_parts(edge_type, *source)
+        else:
+            parts = self.vector_parts(edge_type, source)
+        shares = self.score_shares(edge_type, parts, targets)
+        return parts.edge_types.cpu(), parts.neighbours.cpu(), shares
 
     def _own_embeddings(self, features: Any, node_type: int) -> tuple[Tensor, Tensor]:
         inputs = self.encoder.inputs

@@ -27,7 +27,7 @@ class SocialModel(GeneralRecommender):
 
     Settings: ClassVar[type[Settings]] = Settings
     input_type = InputType.PAIRWISE
-    needs_trust: ClassVar[bool] = False
+    uses_trust: ClassVar[bool] = False
     serves_newcomers: ClassVar[bool] = False
 
     def __init__(self, config: Config, dataset: SocialDataset) -> None:
@@ -36,10 +36,11 @@ class SocialModel(GeneralRecommender):
         self.ratings = dataset.ratings().to(self.device)
         self.trust = dataset.trust.to(self.device)
         self.item_degrees = self.ratings.column_degrees().float()
-        if self.needs_trust and not len(self.trust.indices):
+        # As the first stage of a ranker, a model must make do with what there is.
+        if config.model_class is type(self) and self.uses_trust and not len(self.trust.indices):
             raise UserError(
                 f"{config['model']} needs trust links, and {config['dataset']}.net is missing or "
-                "has none. LightGCN and P3 work from ratings alone."
+                "has none. SocialRanker, LightGCN and P3 work from ratings alone."
             )
 
 
@@ -82,7 +83,7 @@ class EmbeddingModel(VectorScoring, SocialModel):
         self.table = nn.Parameter(torch.empty(shape).normal_(std=self.settings.init_std))
         unrated = torch.cat([self.ratings.degrees(), self.item_degrees]).cpu() == 0
         self.table.data[unrated] *= UNRATED_SCALE
-        friendless = self.trust.degrees() == 0 if self.needs_trust else True
+        friendless = self.trust.degrees() == 0 if self.uses_trust else True
         self.strangers = (self.ratings.degrees() == 0) & friendless
         self.reg_loss = EmbLoss()
         self.draws_own_negatives = self.settings.loss_type == "softmax"

@@ -20,7 +20,7 @@ class DiffNet(EmbeddingModel):
     """
 
     Settings = DiffNetSettings
-    needs_trust = True
+    uses_trust = True
 
     def __init__(self, config: Config, dataset: SocialDataset) -> None:
         super().__init__(config, dataset)

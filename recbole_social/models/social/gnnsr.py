@@ -44,7 +44,7 @@ class GNNSR(LightGCN):
     """
 
     Settings: ClassVar[type[GNNSRSettings]] = GNNSRSettings
-    needs_trust = serves_newcomers = True
+    uses_trust = serves_newcomers = True
 
     def __init__(self, config: Config, dataset: SocialDataset) -> None:
         super().__init__(config, dataset)

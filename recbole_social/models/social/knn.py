@@ -54,7 +54,7 @@ class CDRec(NeighbourModel):
     """
 
     Settings = CDRecSettings
-    needs_trust = True
+    uses_trust = True
     communities: Tensor
 
     def __init__(self, config: Config, dataset: SocialDataset) -> None:

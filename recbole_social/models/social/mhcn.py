@@ -25,7 +25,7 @@ class MHCN(EmbeddingModel):
     """Three hypergraph channels over users, beside a plain user-item one."""
 
     Settings = MHCNSettings
-    needs_trust = True
+    uses_trust = True
 
     def __init__(self, config: Config, dataset: SocialDataset) -> None:
         super().__init__(config, dataset)

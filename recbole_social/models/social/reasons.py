@@ -62,10 +62,11 @@ class VectorReasons:
         return Terms(*(group @ targets.T for group in terms))
 
     @torch.no_grad()
+    def newcomer_vector(self, profile: Profile) -> Tensor:
+        vector = self.vector_terms(profile).total()
+        return functional.normalize(vector) if self.settings.loss_type == "softmax" else vector
+
     def newcomer_items(
         self, profile: Profile, k: int, excluded: Csr, allowed: Tensor | None
     ) -> Lists:
-        vector = self.vector_terms(profile).total()
-        if self.settings.loss_type == "softmax":
-            vector = functional.normalize(vector)
-        return self.item_index(allowed).search(vector, k, excluded)
+        return self.item_index(allowed).search(self.newcomer_vector(profile), k, excluded)

@@ -26,7 +26,7 @@ class SAMN(VectorReasons, EmbeddingModel):
     """
 
     Settings = SAMNSettings
-    needs_trust = serves_newcomers = True
+    uses_trust = serves_newcomers = True
 
     def __init__(self, config: Config, dataset: SocialDataset) -> None:
         super().__init__(config, dataset)

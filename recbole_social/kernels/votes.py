@@ -1,0 +1,170 @@
+"""What the raters of a candidate item say for it, given how each is related to the user."""
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+from recbole_social.kernels.sparse import Csr
+
+# For a user u and a rater v of the candidate, where d is a degree and the sums run over raters:
+#   overlap = the sum of d_i^-0.5 over the items i that both rated, cosine = shared / sqrt(d_u d_v)
+WALK_VOTES = (
+    "neighbours",  # how many raters share an item with u
+    "walk",  # sum of overlap d_v^-0.5, over all users' overlap: P3's score
+    "item_similarity",  # sum of overlap
+    "rare_overlap",  # sum of (d_i^-1 over shared items) d_v^-0.5
+    "cosine",  # sum of cosine²
+    "close_overlap",  # sum of overlap² / d_v
+    "many_shared",  # sum of (shared - 1)² / d_v
+    "best_overlap",  # the largest overlap d_v^-0.5
+    "best_cosine",
+)
+RATING_VOTES = (
+    "rated_walk",  # as walk, with each rater's rating
+    "agreement",  # as walk, with each shared item scaled by how alike the two ratings are
+)
+TRUST_VOTES = (
+    "friends",  # how many raters u trusts
+    "rare_friends",  # sum of d_v^-0.5 over those
+    "friend_taste",  # sum of cosine over those
+    "friend_ratings",  # sum of their ratings
+    "followers",  # sum of d_v^-0.5 over the raters who trust u
+    "two_hops",  # sum of d_v^-0.5 times the paths u -> f -> v, each worth f's friend count ^ -0.5
+    "two_hop_taste",  # as two_hops, with overlap
+)
+N_VOTES = len(WALK_VOTES + RATING_VOTES + TRUST_VOTES)
+_SHARED, _OVERLAP, _RARE, _AGREEMENT, _FRIEND, _FOLLOWER, _TWO_HOPS, _MARK = range(8)
+_Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def count_votes(
+    selves: Tensor,
+    people: tuple[Csr, Csr, Csr],
+    raters: Csr,
+    trust: Csr,
+    user_degrees: Tensor,
+    candidates: Tensor,
+) -> Tensor:
+    """One row of all the votes for each slot of `candidates` (B, C) that is not negative.
+
+    Args:
+        selves: Each person's own id, or 0 for a newcomer; shape (B,).
+        people: Their ratings, their friends and their followers, B rows each.
+        raters: Each item's raters and their rating weights.
+        trust: Each user's friends.
+    """
+    starts = torch.nn.functional.pad((candidates >= 0).sum(dim=1).cumsum(0), (1, 0))
+    out = torch.zeros(int(starts[-1]), N_VOTES)
+    matrices = (matrix.arrays() for matrix in (*people, raters, trust))
+    scales = user_degrees.clamp(min=1).float().rsqrt()
+    tensors = selves, scales, starts, candidates[candidates >= 0], out
+    n_threads = max(1, min(numba.get_num_threads(), len(selves)))
+    _count(*matrices, *(tensor.numpy() for tensor in tensors), n_threads)
+    return out
+
+
+@numba.njit(parallel=True, cache=True)
+def _count(
+    liked: _Arrays,
+    friends: _Arrays,
+    followers: _Arrays,
+    raters: _Arrays,
+    trust: _Arrays,
+    selves: np.ndarray,
+    scales: np.ndarray,
+    starts: np.ndarray,
+    items: np.ndarray,
+    out: np.ndarray,
+    n_threads: int,
+) -> None:
+    for thread in numba.prange(n_threads):
+        ties = np.zeros((len(scales), 8), np.float32)
+        for row in range(thread, len(selves), n_threads):
+            # A tie counts only while it bears this row's mark, so nothing needs clearing.
+            mark = np.float32(row + 1)
+            total = _tie_by_items(ties, mark, liked, row, raters, selves[row])
+            _tie_by_trust(ties, mark, friends, followers, row, trust)
+            ties[selves[row], _MARK] = 0
+            own_scale = max(1, liked[0][row + 1] - liked[0][row]) ** -0.5
+            for slot in range(starts[row], starts[row + 1]):
+                _vote(ties, mark, raters, items[slot], scales, own_scale, total, out[slot])
+
+
+@numba.njit(cache=True, inline="always")
+def _tie(ties: np.ndarray, user: int, mark: float) -> np.ndarray:
+    tie = ties[user]
+    if tie[_MARK] != mark:
+        tie[:] = 0
+        tie[_MARK] = mark
+    return tie
+
+
+@numba.njit(cache=True)
+def _tie_by_items(
+    ties: np.ndarray, mark: float, liked: _Arrays, row: int, raters: _Arrays, itself: int
+) -> float:
+    (indptr, users, ratings), total = raters, 1e-9
+    for entry in range(liked[0][row], liked[0][row + 1]):
+        item, rating = liked[1][entry], liked[2][entry]
+        rarity = max(1, indptr[item + 1] - indptr[item]) ** -0.5
+        for step in range(indptr[item], indptr[item + 1]):
+            tie = _tie(ties, users[step], mark)
+            tie[_SHARED] += 1
+            tie[_OVERLAP] += rarity
+            tie[_RARE] += rarity * rarity
+            tie[_AGREEMENT] += rarity * (1 - abs(rating - ratings[step])) ** 2
+            total += rarity * (users[step] != itself)
+    return total
+
+
+@numba.njit(cache=True)
+def _tie_by_trust(
+    ties: np.ndarray, mark: float, friends: _Arrays, followers: _Arrays, row: int, trust: _Arrays
+) -> None:
+    for follower in followers[1][followers[0][row] : followers[0][row + 1]]:
+        _tie(ties, follower, mark)[_FOLLOWER] = 1
+    for friend in friends[1][friends[0][row] : friends[0][row + 1]]:
+        _tie(ties, friend, mark)[_FRIEND] = 1
+        onward = trust[1][trust[0][friend] : trust[0][friend + 1]]
+        share = max(1, len(onward)) ** -0.5
+        for user in onward:
+            _tie(ties, user, mark)[_TWO_HOPS] += share
+
+
+@numba.njit(cache=True, fastmath=True)
+def _vote(
+    ties: np.ndarray,
+    mark: float,
+    raters: _Arrays,
+    item: int,
+    scales: np.ndarray,
+    own_scale: float,
+    total: float,
+    votes: np.ndarray,
+) -> None:
+    """Fills `votes` in the order of the names above."""
+    for step in range(raters[0][item], raters[0][item + 1]):
+        tie = ties[raters[1][step]]
+        if tie[_MARK] != mark:
+            continue
+        scale, rating = scales[raters[1][step]], raters[2][step]
+        overlap, cosine = tie[_OVERLAP] * scale, tie[_SHARED] * scale * own_scale
+        votes[0] += tie[_SHARED] > 0
+        votes[1] += overlap / total
+        votes[2] += tie[_OVERLAP]
+        votes[3] += tie[_RARE] * scale
+        votes[4] += cosine * cosine
+        votes[5] += overlap * overlap
+        votes[6] += (max(tie[_SHARED] - 1, 0) * scale) ** 2
+        votes[7] = max(votes[7], overlap)
+        votes[8] = max(votes[8], cosine)
+        votes[9] += overlap * rating / total
+        votes[10] += tie[_AGREEMENT] * scale / total
+        votes[11] += tie[_FRIEND]
+        votes[12] += tie[_FRIEND] * scale
+        votes[13] += tie[_FRIEND] * cosine
+        votes[14] += tie[_FRIEND] * rating
+        votes[15] += tie[_FOLLOWER] * scale
+        votes[16] += tie[_TWO_HOPS] * scale
+        votes[17] += tie[_TWO_HOPS] * overlap

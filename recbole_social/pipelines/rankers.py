@@ -1,0 +1,55 @@
+"""Training a two-stage model."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from recbole_social.models.ranker import Ranker
+from recbole_social.randomness import seed_everything
+from recbole_social.settings.config import Config
+from recbole_social.training.evaluation import Evaluation
+from recbole_social.training.trainer import Progress, Trainer
+
+logger = logging.getLogger(__name__)
+
+_HOLDING_OUT, _LEARNING = 3, 4
+
+
+def fit_ranker(
+    config: Config,
+    model: Ranker,
+    train: Any,
+    valid: Evaluation | None,
+    trainer_for: Callable[[Config, Any], Trainer],
+    **resuming: Any,
+) -> Progress:
+    """Fit the trees on rows held out from `train`. `valid` only stops the first stage.
+
+    Args:
+        resuming: As for `Trainer.fit`; checkpoints cover the first stage, the longest step.
+    """
+    started = time.perf_counter()
+    seed_everything(config["seed"], _HOLDING_OUT)
+    rest, held_out = model.hold_out(train)
+    twin = type(model)(config, rest).to(config["device"])
+    trainer = trainer_for(config, twin.first_stage)
+    progress = trainer.fit(trainer.loader(rest), valid, **resuming)
+    del trainer
+
+    logger.info("Fitting the ranker on rows held out from training.")
+    seed_everything(config["seed"], _LEARNING)
+    with torch.no_grad():
+        twin.eval().learn(held_out, model.trees)
+        model.first_stage.take_weights(twin.first_stage)
+    del twin
+
+    logger.info("Giving the first stage those rows too.")
+    catching_up = config.changed(epochs=min(config["catch_up_epochs"], config["epochs"]))
+    trainer = trainer_for(catching_up, model.first_stage)
+    trainer.fit(trainer.loader(train))
+    model.eval()
+    progress.train_seconds = time.perf_counter() - started - progress.evaluate_seconds
+    return progress
