@@ -12,4 +12,5 @@ learning_rate: 0.03
 layer_rate_factor: 0.1  # The rate of all weights but the embeddings, as a share of learning_rate.
 steps_per_epoch: 16
 epochs: 100
-stopping_step: 4
+eval_step: 2
+stopping_step: 2

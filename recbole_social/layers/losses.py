@@ -3,6 +3,8 @@
 from torch import Tensor
 from torch.nn import functional
 
+from recbole_social.kernels.partition import log_partition
+
 
 def bpr_loss(users: Tensor, liked: Tensor, others: Tensor) -> Tensor:
     r"""The mean of :math:`-\ln \sigma(e_u^T e_a - e_u^T e_b)` (GNNSR_MAM Eq 25). All are (B, d)."""
@@ -23,6 +25,6 @@ def cosine_softmax_loss(
         others: The negatives, shape (N, d).
     """
     users = functional.normalize(users) / temperature
-    against = (users @ functional.normalize(others).T).logsumexp(dim=1)
+    against = log_partition(users, functional.normalize(others))
     logits = (users.index_select(0, owners) * liked).sum(dim=1) / liked.norm(dim=1).clamp(min=1e-12)
     return functional.softplus(against.index_select(0, owners) - logits).mean()

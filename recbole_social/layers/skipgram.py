@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from recbole_social.kernels.partition import log_partition
+
 Encode = Callable[[Tensor], Tensor]  # node ids (n,) -> vectors (n, d)
 
 
@@ -57,7 +59,7 @@ class SampledSoftmax(nn.Module):
         """The mean loss of the `pairs` (W, L, L) of `walks` (W, L) against `negatives` (N,)."""
         nodes, places = _distinct(walks)
         centres, noise = encode(torch.cat([nodes, negatives])).split([len(nodes), len(negatives)])
-        rivals = (centres @ (noise / self.temperature).T).logsumexp(1, keepdim=True)
+        rivals = log_partition(centres, noise / self.temperature)[:, None]
         walked = _gather(centres, places)
         losses = F.softplus(_gather(rivals, places) - walked @ walked.mT / self.temperature)
         return _mean_over(pairs & (walks[:, :, None] != walks[:, None, :]), losses)

@@ -106,13 +106,6 @@ class Evidence:
 
     def _category_fit(self, taste: Csr, rows: Tensor, items: Tensor) -> Tensor:
         """The share of a person's items that are in the candidate's categories."""
-        if not self.categories.n_columns:
-            return torch.zeros(len(items))
-        shares, labels = taste.times(self.categories).to_scipy(), self.categories.rows(items)
-        owners = labels.row_ids()
-        if not len(owners):
-            return torch.zeros(len(items))
-        found = torch.from_numpy(
-            np.asarray(shares[rows[owners].numpy(), labels.indices.numpy()]).ravel()
-        )
-        return torch.zeros(len(items)).index_add_(0, owners, found)
+        shares = taste.times(self.categories).rows(rows).to_scipy()
+        fits = shares.multiply(self.categories.rows(items).to_scipy()).sum(axis=1)
+        return torch.from_numpy(np.asarray(fits).ravel())
