@@ -34,7 +34,9 @@ FAMILIES = {
     family.name: family
     for family in [
         Family("social", "inter", "GNNSR_MAM", SocialSplit, RankingEvaluation, social_trainer),
-        Family("multiplex", "edge", "SSN_GATNE-T", MultiplexSplit, LinkEvaluation, MultiplexTrainer),
+        Family(
+            "multiplex", "edge", "SSN_GATNE-T", MultiplexSplit, LinkEvaluation, MultiplexTrainer
+        ),
     ]
 }
 
