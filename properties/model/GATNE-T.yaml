@@ -1,5 +1,6 @@
 class: models.multiplex.gatne.GATNE
 extends: _skipgram
+walk_schemas: ~                  # Such as [user-item-user, item-user-item].
 node_inputs: tables              # Or features.
 edge_embedding_size: 32
 aggregator: mean                 # Or max_pool.

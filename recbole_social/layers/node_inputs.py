@@ -25,7 +25,37 @@ class NodeTables(nn.Module):
         self.edge = table(n_nodes * n_edge_types, edge_size, deviation)
 
 
-class NodeFeatures(nn.Module):
+class Features(nn.Module):
+    """The known nodes' features, shape (n_nodes, f), which are saved with the weights."""
+
+    features: Tensor
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, features: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("features", torch.empty_like(features))
+        self.register_buffer("centre", torch.empty(features.shape[1]))
+        self.register_buffer("spread", torch.empty(features.shape[1]))
+        self.set_features(features)
+
+    def set_features(self, features: Tensor) -> None:
+        """Replace the known nodes' features, and the statistics that standardise all features."""
+        spread = features.std(0)
+        self.features.copy_(features)
+        self.centre.copy_(features.mean(0))
+        # The root gives an average row length 1, whatever the number of features.
+        self.spread.copy_(torch.where(spread > 0, spread, 1.0) * features.shape[1] ** 0.5)
+
+    def standardised(self, features: Tensor) -> Tensor:
+        return (features - self.centre) / self.spread
+
+    def forward(self, nodes: Tensor) -> Tensor:
+        """Standardised, shape (B, f)."""
+        return self.standardised(self.features[nodes])
+
+
+class NodeFeatures(Features):
     r"""GATNE-I (Cen et al., 2019, Eq 13): functions of a node's features x and its type z.
 
     .. math:: b_i = h_z(x_i) + D_z^T x_i \qquad u_{i,r}^{(0)} = g_{z,r}(x_i)
@@ -38,34 +68,19 @@ class NodeFeatures(nn.Module):
         node_types: Shape (n_nodes,).
     """
 
-    features: Tensor
     node_types: Tensor
-    centre: Tensor
-    spread: Tensor
 
     def __init__(
         self, features: Tensor, node_types: Tensor, n_edge_types: int, size: int, edge_size: int
     ) -> None:
-        super().__init__()
+        super().__init__(features)
         self.n_edge_types = n_edge_types
         n_features, n_node_types = features.shape[1], int(node_types.max()) + 1
         self.register_buffer("node_types", node_types)
-        self.register_buffer("features", torch.empty_like(features))
-        self.register_buffer("centre", torch.empty(n_features))
-        self.register_buffer("spread", torch.empty(n_features))
-        self.set_features(features)
         self.hidden = _LinearPerType(n_node_types, n_features, size)
         self.deep = _LinearPerType(n_node_types, size, size)
         self.direct = _LinearPerType(n_node_types, n_features, size)
         self.edges = _LinearPerType(n_node_types, n_features, n_edge_types * edge_size)
-
-    def set_features(self, features: Tensor) -> None:
-        """Replace the known nodes' features, and the statistics that standardise all features."""
-        spread = features.std(0)
-        self.features.copy_(features)
-        self.centre.copy_(features.mean(0))
-        # The root gives an average row length 1, whatever the number of features.
-        self.spread.copy_(torch.where(spread > 0, spread, 1.0) * features.shape[1] ** 0.5)
 
     def base(self, nodes: Tensor) -> Tensor:
         """Shape (B, d)."""
@@ -79,13 +94,13 @@ class NodeFeatures(nn.Module):
 
     def base_of(self, features: Tensor, node_types: Tensor) -> Tensor:
         """The base embeddings (B, d) of any nodes, seen or not."""
-        x = (features - self.centre) / self.spread
+        x = self.standardised(features)
         hidden = F.relu(self.hidden(x, node_types))
         return self.deep(hidden, node_types) + self.direct(x, node_types)
 
     def edges_of(self, features: Tensor, node_types: Tensor) -> Tensor:
         """The edge embeddings (B, m, s) of any nodes, seen or not."""
-        x = (features - self.centre) / self.spread
+        x = self.standardised(features)
         return self.edges(x, node_types).unflatten(1, (self.n_edge_types, -1))
 
 

@@ -21,11 +21,11 @@ class NegativeSampling(nn.Module):
     .. math:: -\log\sigma(c_j^T v_i) - L\,\mathrm{mean}_k \log\sigma(-c_k^T v_i)
 
     Args:
-        context: The table c, shape (n_nodes, d).
+        context: The table c, shape (n_nodes, d). Without one, c is v.
         negatives_per_pair: L, the weight of the shared negatives' mean.
     """
 
-    def __init__(self, context: nn.Embedding, negatives_per_pair: float) -> None:
+    def __init__(self, context: nn.Embedding | None, negatives_per_pair: float) -> None:
         super().__init__()
         self.context = context
         self.negatives_per_pair = negatives_per_pair
@@ -33,10 +33,9 @@ class NegativeSampling(nn.Module):
     def forward(self, encode: Encode, walks: Tensor, pairs: Tensor, negatives: Tensor) -> Tensor:
         """The mean loss of the `pairs` (W, L, L) of `walks` (W, L) against `negatives` (N,)."""
         nodes, places = _distinct(walks)
-        centres = encode(nodes)
-        contexts, noise = self.context(torch.cat([nodes, negatives])).split(
-            [len(nodes), len(negatives)]
-        )
+        vectors = (self.context or encode)(torch.cat([nodes, negatives]))
+        contexts, noise = vectors.split([len(nodes), len(negatives)])
+        centres = encode(nodes) if self.context else contexts
         attraction = F.softplus(-_gather(centres, places) @ _gather(contexts, places).mT)
         repulsion = self.negatives_per_pair * F.softplus(centres @ noise.T).mean(1, keepdim=True)
         return _mean_over(pairs, attraction + _gather(repulsion, places))

@@ -4,9 +4,12 @@ import logging
 from typing import Any
 
 from recbole_social.data.multiplex.loader import WalkLoader
+from recbole_social.layers.node_inputs import Features
 from recbole_social.models.multiplex.skipgram import SharedTable
 from recbole_social.randomness import seed_everything
+from recbole_social.resources import PROPERTIES
 from recbole_social.settings.config import Config
+from recbole_social.settings.values import read_yaml
 from recbole_social.training.row_optimizers import narrowed_to_batch
 from recbole_social.training.trainer import Progress, Trainer
 
@@ -35,7 +38,7 @@ class MultiplexTrainer(Trainer):
         self._first_rates = [group["lr"] for group in groups]
 
     def loader(self, train: Any) -> Any:
-        return WalkLoader(self.config, train)
+        return getattr(self.model, "Loader", WalkLoader)(self.config, train)
 
     def fit(self, train_data: Any, *args: Any, **kwargs: Any) -> Progress:
         is_fresh = self.epochs and not kwargs.get("checkpoint")
@@ -44,12 +47,14 @@ class MultiplexTrainer(Trainer):
         return super().fit(train_data, *args, **kwargs)
 
     def _learn_features(self, train: Any) -> None:
-        config = self.config.changed(**DEEPWALK_SETTINGS)
+        walking = read_yaml(PROPERTIES / "model" / "_skipgram.yaml")  # Not every model walks.
+        config = self.config.changed(**walking | self.config.values | DEEPWALK_SETTINGS)
         logger.warning(f"{config['dataset']} has no node features, so DeepWalk vectors stand in.")
         seed_everything(config["seed"])
         trainer = MultiplexTrainer(config, SharedTable(config, train).to(self.device))
         self.progress.train_seconds += trainer.fit(trainer.loader(train)).train_seconds
-        self.model.encoder.inputs.set_features(trainer.model.node_vectors(0))
+        features = next(part for part in self.model.modules() if isinstance(part, Features))
+        features.set_features(trainer.model.node_vectors(0))
 
     def _train_epoch(self, train_data: Any, epoch_idx: int, *args: Any, **kwargs: Any) -> float:
         for group, rate in zip(self.optimizer.param_groups, self._first_rates, strict=True):

@@ -47,6 +47,12 @@ class Multigraph:
         """Each node's edges of all types."""
         return torch.stack([adjacency.degrees() for adjacency in self.adjacencies]).sum(0)
 
+    def merged(self) -> Csr:
+        """The adjacency that ignores edge types."""
+        rows = torch.cat([adjacency.row_ids() for adjacency in self.adjacencies])
+        columns = torch.cat([adjacency.indices for adjacency in self.adjacencies])
+        return Csr.from_pairs(rows, columns, (self.n_nodes, self.n_nodes))
+
     def candidates(self, edge_type: int, node_type: int) -> Tensor:
         """The nodes to recommend: those with an edge, of a type that `node_type` is linked to."""
         adjacency = self.adjacencies[edge_type]

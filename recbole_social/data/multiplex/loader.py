@@ -27,7 +27,7 @@ class WalkSettings(Settings):
     walks_per_node: PositiveInt
     walk_length: Annotated[int, Field(ge=2, le=LONGEST_WALK)]
     window_size: Annotated[int, Field(ge=3)]
-    walk_schemas: Annotated[list[str], ONE_OR_MANY] | None
+    walk_schemas: Annotated[list[str], ONE_OR_MANY] | None = None
     n_negatives: PositiveInt
     negative_distribution: Literal["uniform", "log_uniform", "unigram"]
 

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from recbole_social.data.multiplex.dataset import graph_of
 from recbole_social.data.multiplex.files import EDGE_TYPE
-from recbole_social.data.multiplex.loader import NEGATIVES, WALKS, WalkSettings
+from recbole_social.data.multiplex.loader import NEGATIVES, WALKS, WalkLoader, WalkSettings
 from recbole_social.kernels.walks import skip_gram_pairs
 from recbole_social.layers.node_inputs import table
 from recbole_social.layers.skipgram import NegativeSampling, SampledSoftmax
@@ -39,13 +39,16 @@ class SkipGramModel(MultiplexModel):
     """The loss on a `WalkLoader`'s batches. Subclasses supply `encode`."""
 
     Settings: ClassVar[type[SkipGramSettings]] = SkipGramSettings
+    Loader: ClassVar[type[WalkLoader]] = WalkLoader
+    has_context_table = True  # Under negative sampling.
 
     def __init__(self, config: Config, dataset: Any) -> None:
         super().__init__(config, dataset)
         settings = self.settings
         self.loss: nn.Module = SampledSoftmax(settings.temperature)
         if settings.loss_type == "negative_sampling":
-            context = table(self.graph.n_nodes, settings.embedding_size, settings.init_std)
+            shape = self.graph.n_nodes, settings.embedding_size
+            context = table(*shape, settings.init_std) if self.has_context_table else None
             self.loss = NegativeSampling(context, settings.negatives_per_pair)
 
     @classmethod
