@@ -1,0 +1,73 @@
+import pytest
+import torch
+
+from recbole_social import UserError
+from recbole_social.layers.gatne_parts import ITSELF
+from recbole_social.models.social.reasons import Profile
+from recbole_social.pipelines.saved import SavedRun
+
+VIEW = 2
+
+
+def neighbours_of(graph, node):
+    return {t: a.rows(torch.tensor([node])).indices for t, a in enumerate(graph.adjacencies)}
+
+
+def test_shares_add_up_to_the_scores(train):
+    model, targets = SavedRun(train()).serving_model(), torch.arange(5, 9)
+    parts = model.vector_parts(VIEW, 1)
+    scores = model.link_scores(VIEW, torch.ones_like(targets), targets)
+    torch.testing.assert_close(model.score_shares(VIEW, parts, targets).sum(0), scores)
+    linked = neighbours_of(model.graph, 1)
+    for edge_type, node in zip(parts.edge_types.tolist(), parts.neighbours.tolist(), strict=True):
+        assert node == ITSELF or node in linked[edge_type]
+
+
+def test_gatne_i_gives_an_unseen_twin_the_vector_of_a_known_node(train):
+    model = SavedRun(train("GATNE-I", n_neighbors=None, n_layers=2, epochs=1)).serving_model()
+    graph = model.graph
+    for node in (1, 2):  # A user, and an item.
+        described = neighbours_of(graph, node), graph.features[node], int(graph.node_types[node])
+        twin = model.newcomer_parts(VIEW, *described).whole()
+        torch.testing.assert_close(twin, model.node_vectors(VIEW)[node])
+
+
+@pytest.mark.parametrize(("model", "from_features"), [("SSN_GATNE-T", False), ("GATNE-I", True)])
+def test_a_node_left_out_of_training_finds_its_group(write_graph, train, model, from_features):
+    edges = [("a", i, j) for i in range(40) for j in range(i) if i // 10 == j // 10]
+    nodes = [(i, "thing", " ".join(str(int(i // 10 == g)) for g in range(4))) for i in range(40)]
+    write_graph(edge=edges, node=nodes)
+    saved = SavedRun(train(model, "toy", eval_step=0))
+    model, ids = saved.serving_model(), saved.split.train.field2token_id["source_id"]
+    clues = ({}, [0, 0, 1, 0]) if from_features else ({0: [ids["21"], ids["22"]]},)
+    scores = model.node_vectors(0)[1:] @ model.newcomer_parts(0, *clues).whole()
+    assert set((scores.topk(10).indices + 1).tolist()) == {ids[str(i)] for i in range(20, 30)}
+
+
+@pytest.mark.parametrize(
+    ("model", "features", "message"),
+    [
+        ("GATNE-T", None, "needs an edge"),
+        ("GATNE-T", [1.0] * 12, "Only GATNE-I"),
+        ("GATNE-I", [1.0], "12 finite numbers"),
+    ],
+)
+def test_a_newcomer_that_cannot_be_placed_is_refused(train, model, features, message):
+    with pytest.raises(UserError, match=message):
+        SavedRun(train(model, epochs=0)).serving_model().newcomer_parts(VIEW, {}, features)
+
+
+def test_on_ratings_reasons_add_up_for_users_and_newcomers(train):
+    model = SavedRun(train(dataset="demo-social", epochs=1)).serving_model()
+    user = Profile.of_user(model, 1)
+    newcomer = Profile.of_newcomer(model, torch.tensor([3, 4]), torch.tensor([7]))
+    for profile, lists in (
+        (user, model.top_items(torch.tensor([1]), 5, user.ratings, None)),
+        (newcomer, model.newcomer_items(newcomer, 5, newcomer.ratings, None)),
+    ):
+        terms = model.reasons(profile, lists.ids[0])
+        torch.testing.assert_close(terms.total(), lists.scores)
+        assert len(terms.items) == len(profile.ratings.indices)
+        assert len(terms.friends) == len(profile.friends.indices)
+    assert terms.friends.all()
+    assert not terms.rest.any()
