@@ -1,0 +1,166 @@
+"""SSN_GATNE-T's accuracy and speed through the real command, beside gensim's DeepWalk.
+
+    python benchmarks/multiplex.py [--parts amazon objective twitter youtube] [--seeds=3]
+
+Needs the `benchmarks` extra. Exits with 1 if a target is missed.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import fmean, pstdev
+from typing import Any
+
+import numpy as np
+import torch
+from gensim.models import Word2Vec
+from tabulate import tabulate
+
+import recbole_social
+from recbole_social.data.multiplex.loader import WALKS, WalkLoader
+from recbole_social.kernels.walks import Walker, skip_gram_pairs
+from recbole_social.models.multiplex.base import MultiplexModel
+from recbole_social.pipelines.fitting import Splits, evaluation_of
+
+COMMAND = [sys.executable, str(Path(__file__).parents[1] / "run_recbole_social.py")]
+PAPER_ROC_AUC = 0.9754
+SHOWN = ["roc_auc", "pr_auc", "f1", "leakfree_roc_auc", "recall@10", "ndcg@10"]
+# For each part: the data set, the settings beyond the defaults, and the least mean test figures.
+PARTS: dict[str, tuple[str, dict[str, Any], dict[str, float]]] = {
+    "amazon": ("amazon", {}, {"roc_auc": 0.982, "pr_auc": 0.979, "f1": 0.944}),
+    "objective": (
+        "amazon",
+        {"loss_type": "negative_sampling", "init_std": 0.2},
+        {"roc_auc": 0.974},
+    ),
+    "twitter": ("twitter", {}, {"roc_auc": 0.93}),
+    "youtube": ("youtube-resplit", {}, {}),
+}
+
+
+class Benchmark:
+    def __init__(self, folder: Path, seeds: int, threads: int) -> None:
+        self.folder, self.seeds, self.threads = folder, seeds, threads
+        self.figures: list[list[str]] = []
+        self.targets: list[list[Any]] = []
+
+    def run(self, dataset: str, **settings: Any) -> dict[str, Any]:
+        """One command's `result.json`, with its time from start to exit and its peak memory."""
+        output = Path(tempfile.mkdtemp(dir=self.folder), "run")
+        settings |= {"model": "SSN_GATNE-T", "dataset": dataset, "data_path": self.folder}
+        settings |= {"output_dir": output, "use_gpu": False, "show_progress": False}
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            [*COMMAND, *(f"--{key}={value}" for key, value in settings.items())],
+            env=os.environ | {"OMP_NUM_THREADS": str(self.threads)},
+            stdout=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - started
+        if status:
+            sys.exit(f"The run on {dataset} failed.")
+        gib = usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
+        return json.loads((output / "result.json").read_text()) | {"wall": wall, "gib": gib}
+
+    def accuracy(self, part: str) -> list[dict[str, Any]]:
+        dataset, settings, least = PARTS[part]
+        recbole_social.configure(dataset=dataset, data_path=self.folder)  # Converts it, untimed.
+        runs = [self.run(dataset, seed=seed, **settings) for seed in range(self.seeds)]
+        self.record(" ".join([dataset, *(f"{k}={v}" for k, v in settings.items())]), runs)
+        for name, bound in least.items():
+            self.require(f"{part}: {name}", fmean(run["test"][name] for run in runs), ">=", bound)
+        return runs
+
+    def speed(self, runs: list[dict[str, Any]]) -> None:
+        config = recbole_social.configure("SSN_GATNE-T", "amazon", data_path=self.folder)
+        split = Splits().read(config)
+        peer = GensimDeepWalk(config, split.train, self.threads).eval()
+        peer_test = evaluation_of(config, split, "test").score(peer).metrics
+        self.record("amazon, gensim's DeepWalk", [{"test": peer_test, "wall": peer.seconds}])
+
+        wall = fmean(run["wall"] for run in runs)
+        self.require("whole run / gensim's time", wall / peer.seconds, "<=", 2)
+        passing = fmean(self.seconds_to_pass(run) for run in runs)
+        self.require(f"time to {PAPER_ROC_AUC} / gensim's time", passing / peer.seconds, "<=", 0.5)
+        n_pairs = pairs_in_an_epoch(config, split.train)
+        rate = fmean(n_pairs * run["epochs"] / run["seconds"]["train"] for run in runs)
+        self.require("training pairs a second", round(rate), ">=", 200_000)
+        self.require("peak GiB", max(run["gib"] for run in runs), "<=", 2)
+
+    def seconds_to_pass(self, run: dict[str, Any]) -> float:
+        """The whole command again, cut to the fewest epochs whose test figure beats the paper's."""
+        for epochs in range(1, run["epochs"] + 1):
+            short = self.run("amazon", seed=run["seed"], epochs=epochs)
+            if short["test"]["roc_auc"] > PAPER_ROC_AUC:
+                return short["wall"]
+        return float("inf")
+
+    def record(self, label: str, runs: list[dict[str, Any]]) -> None:
+        columns = ([run["test"][name] for run in runs] for name in SHOWN)
+        cells = [f"{fmean(values):.4f} ±{pstdev(values):.4f}" for values in columns]
+        self.figures.append([label, *cells, f"{fmean(run['wall'] for run in runs):.1f}"])
+
+    def require(self, label: str, value: float, relation: str, bound: float) -> None:
+        is_met = value >= bound if relation == ">=" else value <= bound
+        self.targets.append([label, round(value, 4), f"{relation} {bound}", is_met])
+
+
+class GensimDeepWalk(MultiplexModel):
+    """One Word2Vec model a type, on the paper's walks. Only gensim's own work is timed."""
+
+    def __init__(self, config: Any, dataset: Any, threads: int) -> None:
+        super().__init__(config, dataset)
+        self.seconds, self.tables = 0.0, []
+        for adjacency in self.graph.adjacencies:
+            blocks = Walker(adjacency).blocks(20, 10, 1 << 16, np.random.default_rng(0))
+            walks = torch.cat(list(blocks)).tolist()
+            started = time.perf_counter()
+            words = Word2Vec(
+                walks, vector_size=200, window=5, min_count=1, sg=1, epochs=5, workers=threads
+            ).wv
+            self.seconds += time.perf_counter() - started
+            table = torch.zeros(self.graph.n_nodes, 200)
+            table[words.index_to_key] = torch.from_numpy(words.get_normed_vectors())
+            self.tables.append(table)
+
+    def compute_node_vectors(self, edge_type: int) -> torch.Tensor:
+        return self.tables[edge_type]
+
+
+def pairs_in_an_epoch(config: Any, train: Any) -> int:
+    """The pairs that the loss trains on, so without a walk's returns to its centre."""
+    total = 0
+    for batch in WalkLoader(config, train):
+        walks = batch[WALKS]
+        pairs = skip_gram_pairs(walks, config["window_size"])
+        total += int((pairs & (walks[:, :, None] != walks[:, None, :])).sum())
+    return total
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--threads", type=int, default=2, help="for gensim and for the command")
+    arguments = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as folder:
+        benchmark = Benchmark(Path(folder), arguments.seeds, arguments.threads)
+        benchmark.run("demo-multiplex", epochs=1)  # Compiles the kernels, as only a first run does.
+        for part in arguments.parts:
+            runs = benchmark.accuracy(part)
+            if part == "amazon":
+                benchmark.speed(runs)
+    print(f"Test figures, mean ±deviation of {arguments.seeds} seeds, {arguments.threads} threads")
+    print(tabulate(benchmark.figures, ["", *SHOWN, "seconds"], "github"), end="\n\n")
+    print(tabulate(benchmark.targets, ["target", "measured", "bound", "met"], "github"))
+    return 0 if all(target[-1] for target in benchmark.targets) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
