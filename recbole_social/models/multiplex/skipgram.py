@@ -44,12 +44,19 @@ class SkipGramModel(MultiplexModel):
 
     def __init__(self, config: Config, dataset: Any) -> None:
         super().__init__(config, dataset)
+        self.loss = self.new_loss()
+
+    def new_loss(self) -> nn.Module:
         settings = self.settings
-        self.loss: nn.Module = SampledSoftmax(settings.temperature)
-        if settings.loss_type == "negative_sampling":
-            shape = self.graph.n_nodes, settings.embedding_size
-            context = table(*shape, settings.init_std) if self.has_context_table else None
-            self.loss = NegativeSampling(context, settings.negatives_per_pair)
+        if settings.loss_type == "softmax":
+            return SampledSoftmax(settings.temperature)
+        shape = self.graph.n_nodes, settings.embedding_size
+        context = table(*shape, settings.init_std) if self.has_context_table else None
+        return NegativeSampling(context, settings.negatives_per_pair)
+
+    def loss_of(self, edge_type: int) -> nn.Module:
+        """All edge types share one context table, unless a subclass keeps them apart."""
+        return self.loss
 
     @classmethod
     def memory_needed(cls, config: Config, train: Any) -> float:
@@ -72,10 +79,10 @@ class SkipGramModel(MultiplexModel):
         return [{"params": tables}, {"params": layers, "lr": gentle}]
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:
-        walks = interaction[WALKS]
-        encode = partial(self.encode, edge_type=int(interaction[EDGE_TYPE][0]))
+        walks, edge_type = interaction[WALKS], int(interaction[EDGE_TYPE][0])
+        encode = partial(self.encode, edge_type=edge_type)
         pairs = skip_gram_pairs(walks, self.settings.window_size)
-        return self.loss(encode, walks, pairs, interaction[NEGATIVES])
+        return self.loss_of(edge_type)(encode, walks, pairs, interaction[NEGATIVES])
 
     def compute_node_vectors(self, edge_type: int) -> Tensor:
         nodes = torch.arange(self.graph.n_nodes, device=self.device)
