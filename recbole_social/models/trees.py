@@ -28,6 +28,8 @@ class Examples(NamedTuple):
     labels: np.ndarray
     groups: np.ndarray
     """Ascending. The rows of a group are ranked against each other."""
+    offsets: np.ndarray | None = None
+    """Added to each row's score while the trees learn, to make up for how it was sampled."""
 
 
 class Trees(nn.Module):
@@ -42,7 +44,7 @@ class Trees(nn.Module):
         """Some of the groups only decide when to stop. `parameters` are LightGBM's."""
         import lightgbm
 
-        evidence, labels, groups = examples
+        evidence, labels, groups, offsets = examples
         stops = np.unique(groups, return_inverse=True)[1] % EVERY_NTH_GROUP_STOPS == 0
         if min(labels.sum(), len(labels) - labels.sum()) < FEWEST_EXAMPLES or stops.all():
             return
@@ -59,7 +61,10 @@ class Trees(nn.Module):
         }
         learning, stopping = (
             lightgbm.Dataset(
-                evidence[rows], labels[rows], group=np.unique(groups[rows], return_counts=True)[1]
+                evidence[rows],
+                labels[rows],
+                group=np.unique(groups[rows], return_counts=True)[1],
+                init_score=None if offsets is None else offsets[rows],
             )
             for rows in (~stops, stops)
         )

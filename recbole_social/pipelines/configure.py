@@ -11,6 +11,7 @@ from typing import Any
 from recbole_social.data.known import locate
 from recbole_social.data.text import line_error
 from recbole_social.errors import UserError, unknown
+from recbole_social.models.ranker import Ranker
 from recbole_social.models.registry import STOCK_PROPERTIES, ModelSpec, find_model
 from recbole_social.pipelines.families import FAMILIES, Family, family_of
 from recbole_social.resources import PROPERTIES
@@ -61,6 +62,8 @@ def configure(
     spec = spec or find_model(family.default_model)
     if spec.family != family.name and spec.family == "social":
         raise UserError(f"{spec.name} needs ratings, and {dataset} is a {family.name} graph.")
+    if spec.family != family.name and issubclass(spec.model_class, Ranker):
+        raise UserError(f"{spec.name} needs a multiplex graph. For {dataset}, use SocialRanker.")
 
     defaults = default_values(spec, family)
     for key in given:
@@ -187,6 +190,8 @@ def _check_type(key: str, value: Any, default: Any) -> None:
     number = isinstance(value, int | float) and not isinstance(value, bool)
     if type(default) in (int, float) and not (number or value is None):
         raise UserError(f"Bad setting {key}={value!r}: it must be a number.")
+    if type(default) is int and number and (value < 0 or (value == 0 and key.endswith("size"))):
+        raise UserError(f"Bad setting {key}={value!r}: it is too small.")
     if isinstance(default, bool) and value not in (True, False):
         raise UserError(f"Bad setting {key}={value!r}: it must be true or false.")
 

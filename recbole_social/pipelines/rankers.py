@@ -47,7 +47,10 @@ def fit_ranker(
     del twin
 
     logger.info("Giving the first stage those rows too.")
-    catching_up = config.changed(epochs=min(config["catch_up_epochs"], config["epochs"]))
+    # A rate that has been falling goes on from where it was; the first rate would undo the weights.
+    rate = config["learning_rate"] * (config["learning_rate_decay"] or 1) ** progress.best_epoch
+    epochs = min(config["catch_up_epochs"], config["epochs"])
+    catching_up = config.changed(epochs=epochs, learning_rate=rate)
     trainer = trainer_for(catching_up, model.first_stage)
     trainer.fit(trainer.loader(train))
     model.eval()

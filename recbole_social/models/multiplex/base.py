@@ -66,9 +66,7 @@ class MultiplexModel(VectorScoring, GeneralRecommender):
 
     def link_scores(self, edge_type: int, sources: Tensor, targets: Tensor) -> Tensor:
         """The score of each (source, target) on one edge type."""
-        vectors = self.node_vectors(edge_type)
-        blocks = zip(sources.split(PAIRS_PER_CALL), targets.split(PAIRS_PER_CALL), strict=True)
-        return torch.cat([torch.linalg.vecdot(vectors[a], vectors[b]) for a, b in blocks])
+        return pair_products(self.node_vectors(edge_type), sources, targets)
 
     def top_targets(
         self, edge_type: int, sources: Tensor, k: int, excluded: Csr, allowed: Tensor
@@ -80,10 +78,19 @@ class MultiplexModel(VectorScoring, GeneralRecommender):
     def predict(self, interaction: Interaction) -> Tensor:
         if EDGE_TYPE not in interaction:
             return super().predict(interaction)
-        scores = torch.empty(len(interaction), device=self.device)
-        for edge_type in interaction[EDGE_TYPE].unique().tolist():
-            rows = interaction[EDGE_TYPE] == edge_type
-            scores[rows] = self.link_scores(
-                edge_type, interaction[SOURCE][rows], interaction[TARGET][rows]
-            )
-        return scores
+        return typed_scores(self, interaction)
+
+
+def pair_products(vectors: Tensor, sources: Tensor, targets: Tensor) -> Tensor:
+    blocks = zip(sources.split(PAIRS_PER_CALL), targets.split(PAIRS_PER_CALL), strict=True)
+    return torch.cat([torch.linalg.vecdot(vectors[a], vectors[b]) for a, b in blocks])
+
+
+def typed_scores(model: Any, edges: Interaction) -> Tensor:
+    """A model's `link_scores` for rows of any edge types."""
+    scores = torch.empty(len(edges), device=model.device)
+    for edge_type in edges[EDGE_TYPE].unique().tolist():
+        rows = edges[EDGE_TYPE] == edge_type
+        found = model.link_scores(edge_type, edges[SOURCE][rows], edges[TARGET][rows])
+        scores[rows] = found.to(model.device)
+    return scores
