@@ -12,8 +12,8 @@ from recbole_social.errors import UserError
 from recbole_social.settings.config import Config
 from recbole_social.training.evaluation import Evaluation
 from recbole_social.training.links import LinkEvaluation
-from recbole_social.training.multiplex import MultiplexTrainer
 from recbole_social.training.ranking import RankingEvaluation
+from recbole_social.training.search import multiplex_trainer
 from recbole_social.training.social import social_trainer
 from recbole_social.training.trainer import Trainer
 
@@ -33,9 +33,9 @@ class Family:
 FAMILIES = {
     family.name: family
     for family in [
-        Family("social", "inter", "GNNSR_MAM", SocialSplit, RankingEvaluation, social_trainer),
+        Family("social", "inter", "SocialRanker", SocialSplit, RankingEvaluation, social_trainer),
         Family(
-            "multiplex", "edge", "SSN_GATNE-T", MultiplexSplit, LinkEvaluation, MultiplexTrainer
+            "multiplex", "edge", "LinkRanker", MultiplexSplit, LinkEvaluation, multiplex_trainer
         ),
     ]
 }

@@ -1,0 +1,3 @@
+# FAME with its weights as given.
+extends: FAME
+search_decades: 0

@@ -1,0 +1,2 @@
+class: models.multiplex.baselines.tables.LINE
+extends: _edges

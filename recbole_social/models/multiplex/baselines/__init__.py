@@ -1,0 +1,1 @@
+"""The methods that SSN_GATNE-T is compared with."""
