@@ -106,6 +106,14 @@ def top_items(
     )
 
 
+def most_popular(degrees: Tensor, k: int, excluded: Csr, allowed: Tensor | None) -> Lists:
+    """A list for each row of `excluded`, scored by the items' counts."""
+    index = VectorIndex(
+        degrees[:, None], torch.arange(1, len(degrees)) if allowed is None else allowed
+    )
+    return index.search(torch.ones(excluded.shape[0], 1), k, excluded)
+
+
 def checked(values: Tensor) -> Tensor:
     """NaN scores would still give plausible metrics, so they stop the run."""
     if values.numel() and not torch.stack(values.aminmax()).isfinite().all():

@@ -40,12 +40,13 @@ class Trees(nn.Module):
         self.settings = settings
         self.booster: Any = None
 
-    def fit(self, examples: Examples, **parameters: Any) -> None:
-        """Some of the groups only decide when to stop. `parameters` are LightGBM's."""
+    def fit(self, examples: Examples, *, stop_early: bool = True, **parameters: Any) -> None:
+        """With `stop_early`, some groups only decide when to stop. `parameters` are LightGBM's."""
         import lightgbm
 
         evidence, labels, groups, offsets = examples
         stops = np.unique(groups, return_inverse=True)[1] % EVERY_NTH_GROUP_STOPS == 0
+        stops &= stop_early
         if min(labels.sum(), len(labels) - labels.sum()) < FEWEST_EXAMPLES or stops.all():
             return
         parameters = {
@@ -59,7 +60,7 @@ class Trees(nn.Module):
             "verbose": -1,
             **parameters,
         }
-        learning, stopping = (
+        learning, *stopping = (
             lightgbm.Dataset(
                 evidence[rows],
                 labels[rows],
@@ -67,10 +68,11 @@ class Trees(nn.Module):
                 init_score=None if offsets is None else offsets[rows],
             )
             for rows in (~stops, stops)
+            if rows.any()
         )
         stop = lightgbm.early_stopping(ROUNDS_WITHOUT_GAIN, verbose=False)
         self.booster = lightgbm.train(
-            parameters, learning, self.settings.n_trees, [stopping], callbacks=[stop]
+            parameters, learning, self.settings.n_trees, stopping, callbacks=[stop] * stop_early
         )
 
     def forward(self, evidence: np.ndarray) -> Tensor:

@@ -33,10 +33,11 @@ class SavedRun:
     def evaluated_model(self) -> Any:
         return self._model(parts.MODEL, self.split.train)
 
+    def serving_rows(self) -> Any:
+        return self.split.everything() if self.manifest.refit else self.split.train
+
     def serving_model(self) -> Any:
-        if self.manifest.refit:
-            return self._model(parts.REFIT, self.split.everything())
-        return self.evaluated_model()
+        return self._model(parts.REFIT if self.manifest.refit else parts.MODEL, self.serving_rows())
 
     def _model(self, name: str, train: Any) -> Any:
         weights = self.folder.read(name).tensors

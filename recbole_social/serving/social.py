@@ -11,7 +11,7 @@ from torch import Tensor
 from recbole_social.data.categories import category_token
 from recbole_social.errors import UserError, unknown
 from recbole_social.kernels.topk import Lists
-from recbole_social.models.scoring import top_items
+from recbole_social.models.scoring import most_popular, top_items
 from recbole_social.models.social.reasons import Profile
 from recbole_social.pipelines.saved import SavedRun
 from recbole_social.serving import base
@@ -33,6 +33,7 @@ class ItemRecommender(Recommender):
             for kind, field in (("user", data.uid_field), ("item", data.iid_field))
         )
         self._known, self._catalogue = split.known(), data.catalogue
+        self._training = run.serving_rows().ratings()
         self._titles = np.array(data.catalogue.titles, dtype=object)
 
     def stream(
@@ -70,7 +71,7 @@ class ItemRecommender(Recommender):
             return
         rows = self.users.all_rows() if users is None else self.users.rows(users, NEWCOMER_ADVICE)
         for block in base.blocks_of(rows, k):
-            lists = top_items(self.model, block, k, self._known.rows(block), allowed)
+            lists = self._top_items(block, k, allowed)
             profiles = [Profile.of_user(self.model, user) for user in block.tolist() if explain]
             yield self._frame(self.users.tokens[block.numpy()], lists, profiles)
 
@@ -122,6 +123,16 @@ class ItemRecommender(Recommender):
             "item_ids": self.items.tokens[1:].copy(),
             "item_embeddings": items,
         }
+
+    def _top_items(self, users: Tensor, k: int, allowed: Tensor | None) -> Lists:
+        lists = top_items(self.model, users, k, self._known.rows(users), allowed)
+        if not hasattr(self.model, "top_items"):
+            # RecBole's own models would answer a user without ratings from untrained weights.
+            unrated = self._training.degrees()[users] == 0
+            lists.ids[unrated], lists.scores[unrated] = most_popular(
+                self._training.column_degrees(), k, self._known.rows(users[unrated]), allowed
+            )
+        return lists
 
     def _profile(self, user: Ids | None, liked: Ids | None, friends: Ids | None) -> Profile:
         if (user is None) == (liked is None and friends is None):

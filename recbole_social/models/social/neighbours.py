@@ -8,7 +8,8 @@ from torch import Tensor
 from recbole_social.data.social import SocialDataset
 from recbole_social.kernels.sparse import Csr
 from recbole_social.kernels.sparse_products import as_matrix, product_columns, strongest
-from recbole_social.kernels.topk import NO_ID, Lists, VectorIndex
+from recbole_social.kernels.topk import NO_ID, Lists
+from recbole_social.models.scoring import most_popular
 from recbole_social.models.social.base import SocialModel
 from recbole_social.settings.config import Config
 
@@ -55,9 +56,7 @@ class NeighbourModel(SocialModel):
             found = lists.ids[short]
             listed = as_matrix(Lists(found, torch.ones(found.shape)), self.n_items)
             barred = Csr.from_scipy(listed.to_scipy() + excluded.rows(short).binary().to_scipy())
-            items = torch.arange(1, self.n_items) if allowed is None else allowed
-            popular = VectorIndex(self.item_degrees[:, None], items)
-            spare = popular.search(torch.ones(len(short), 1), k, barred).ids
+            spare = most_popular(self.item_degrees, k, barred, allowed).ids
             place = torch.arange(k) - (found != NO_ID).sum(dim=1, keepdim=True)
             lists.ids[short] = torch.where(place < 0, found, spare.gather(1, place.clamp(min=0)))
         lists.scores.clamp_(min=0).masked_fill_(lists.ids == NO_ID, -torch.inf)

@@ -7,8 +7,10 @@ from torch import Tensor
 
 from recbole_social.data.social import SocialDataset
 from recbole_social.kernels.sparse import Csr
-from recbole_social.kernels.topk import NO_ID, Lists, VectorIndex
+from recbole_social.kernels.topk import NO_ID, Lists
+from recbole_social.kernels.votes import TRUST_VOTES, WALK_VOTES
 from recbole_social.models.ranker import Ranker, best_of, spread, united
+from recbole_social.models.scoring import most_popular
 from recbole_social.models.social.evidence import Evidence, People
 from recbole_social.models.social.gnnsr import GNNSR
 from recbole_social.models.social.reasons import Profile, Terms
@@ -17,11 +19,12 @@ from recbole_social.settings.config import Config
 
 SLOTS_PER_BLOCK = 1 << 16
 MOST_USERS_LEARNT_FROM = 50_000
+# How many of a group's first columns can only speak for an item.
+RISING = {"model": 2, "walks": len(WALK_VOTES), "trust": len(TRUST_VOTES)}
 OBJECTIVE = {
     "objective": "lambdarank",
     "lambdarank_truncation_level": 20,
-    "metric": "ndcg",
-    "eval_at": [20],
+    "extra_trees": True,
     "min_data_in_leaf": 200,
     "feature_fraction": 0.5,
     "lambda_l2": 10.0,
@@ -51,7 +54,15 @@ class SocialRanker(Ranker):
         return train.subset(~is_held), train.subset(is_held).ratings()
 
     def learn(self, held_out: Csr, trees: Trees) -> None:
-        trees.fit(self.examples(held_out), **OBJECTIVE)
+        nobody = torch.zeros(1, 1, dtype=torch.long)
+        widths = self._rows(self._people(nobody[0]), nobody)[1]
+        rising = [
+            int(n < RISING.get(name, 0)) for name, width in widths.items() for n in range(width)
+        ]
+        # On small data, the few groups that could stop the trees early are mostly noise.
+        trees.fit(
+            self.examples(held_out), stop_early=False, monotone_constraints=rising, **OBJECTIVE
+        )
 
     def examples(self, held_out: Csr) -> Examples:
         users = held_out.degrees().nonzero().flatten()
@@ -129,9 +140,7 @@ class SocialRanker(Ranker):
         if self.uses("model"):
             sources = [self.first_stage.item_index(allowed).search(people.vectors, n, excluded)]
         else:
-            items = torch.arange(1, self.n_items) if allowed is None else allowed
-            popular = VectorIndex(self.evidence.item_degrees[:, None], items)
-            sources = [popular.search(torch.ones(len(people.selves), 1), n, excluded)]
+            sources = [most_popular(self.evidence.item_degrees, n, excluded, allowed)]
         n = self.settings.n_candidates
         if self.uses("walks"):
             sources.append(self.evidence.by_walks(people, n, excluded, allowed))

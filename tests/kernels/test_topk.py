@@ -1,0 +1,40 @@
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.topk import NO_ID, VectorIndex, top_k
+
+
+def by_sorting(scores, k, barred):
+    padded = torch.nn.functional.pad(
+        scores.masked_fill(barred, -torch.inf), (0, k), value=-torch.inf
+    )
+    best = padded.sort(dim=1, descending=True, stable=True)
+    return best.indices.masked_fill(best.values == -torch.inf, NO_ID)[:, :k], best.values[:, :k]
+
+
+@given(st.integers(1, 30), st.integers(1, 200), st.integers(1, 40), st.integers(0, 1000))
+def test_lists_equal_a_full_sort(either_path, n_queries, n_targets, k, seed):
+    torch.manual_seed(seed)
+    # Small whole numbers make the products exact, and make many of them equal.
+    queries, targets = (torch.randint(-3, 4, (n, 4)).float() for n in (n_queries, n_targets))
+    is_excluded, is_allowed = torch.rand(n_queries, n_targets) < 0.3, torch.rand(n_targets) < 0.8
+    excluded = Csr.from_pairs(*is_excluded.nonzero().T, is_excluded.shape)
+    allowed, scores = is_allowed.nonzero().flatten(), queries @ targets.T
+    ids, best = by_sorting(scores, k, is_excluded | ~is_allowed)
+    searched = VectorIndex(targets, allowed).search(queries, k, excluded)
+    for lists in (searched, top_k(scores, k, excluded, allowed)):
+        assert_close(lists.scores, best)
+        assert_close(scores.gather(1, lists.ids.clamp(min=0))[ids >= 0], best[ids >= 0])
+        if either_path == "compiled":
+            assert_close(lists.ids, ids)
+
+
+def test_stopping_early_at_short_vectors_changes_no_list():
+    torch.manual_seed(0)
+    lengths = 1 + (torch.rand(30_000, 1) ** 20 * 30).floor()
+    queries, targets = torch.randint(-9, 10, (1100, 8)).float(), torch.randint(-9, 10, (30_000, 8))
+    scores = queries @ (targets * lengths).T
+    assert_close(VectorIndex(targets * lengths).search(queries, 20), top_k(scores, 20))

@@ -1,0 +1,188 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+
+import recbole_social
+from recbole_social.errors import UserError
+from recbole_social.models import memory
+from recbole_social.runs.folder import RunFolder
+from recbole_social.training.trainer import Trainer
+
+EVERY_EPOCH = {"epochs": 4, "eval_step": 1, "checkpoint_seconds": 0}
+
+
+@pytest.fixture(scope="module")
+def finished(quick_run):
+    return quick_run()
+
+
+@pytest.fixture
+def moved(finished, tmp_path):
+    return Path(shutil.copytree(finished, tmp_path / "moved"))
+
+
+def interrupt(monkeypatch, after):
+    """Press Ctrl-C at the start of the epoch that follows this many."""
+    started, run_epoch = iter(range(after, -1, -1)), Trainer._run_epoch
+
+    def counted(*args):
+        if next(started, 1) == 0:
+            raise KeyboardInterrupt
+        run_epoch(*args)
+
+    monkeypatch.setattr(Trainer, "_run_epoch", counted)
+
+
+def test_the_result_has_its_promised_keys(finished):
+    facts = json.loads((finished.path / "result.json").read_text())
+    names = {f"{name}@{k}" for name in ("recall", "cappedrecall", "ndcg") for k in (10, 30, 50)}
+    assert set(facts["valid"]) == set(facts["test"]) == names
+    assert set(facts["seconds"]) == {"load", "train", "evaluate", "total"}
+    assert (facts["model"], facts["seed"], facts["resumed_from_epoch"]) == ("GNNSR_MAM", 2020, 0)
+    assert len(facts["data_digest"]) == 64
+    assert facts["versions"]["recbole"] == "1.2.1"
+
+
+def test_the_folder_holds_no_pickle_and_nothing_is_left_beside_it(tmp_path):
+    result = recbole_social.train("BPR", "demo-social", epochs=1, show_progress=False)
+    assert [path.name for path in tmp_path.iterdir()] == ["runs"]
+    assert {path.suffix for path in result.path.iterdir()} == {".json", ".safetensors"}
+    assert not any(map(zipfile.is_zipfile, result.path.iterdir()))
+    assert (
+        recbole_social.train("Pop", "demo-social").path
+        != recbole_social.train("Pop", "demo-social").path
+    )
+
+
+def test_a_moved_folder_needs_no_data_set(write_toy, quick_run, tmp_path):
+    write_toy(inter=["user_id:token item_id:token", *((u, i) for u in "abc" for i in range(9))])
+    result = quick_run("LightGCN", "toy")
+    shutil.rmtree(tmp_path / "dataset")
+    assert recbole_social.evaluate(shutil.move(result, tmp_path / "elsewhere")).test == result.test
+
+
+def test_training_stops_early_and_keeps_its_best_epoch(quick_run):
+    result = quick_run(epochs=100, eval_step=1, stopping_step=2)
+    curve = [record["valid"] for record in result["history"]]
+    assert result["epochs"] == result["best_epoch"] + 3 < 100
+    assert result.valid["ndcg@10"] == max(curve) == curve[result["best_epoch"] - 1]
+
+
+def test_another_seed_gives_other_figures_on_the_same_split(finished, quick_run):
+    other = quick_run(seed=1)
+    assert other.test != finished.test
+    assert other["data_digest"] == finished["data_digest"]
+
+
+def test_a_folder_that_holds_a_run_is_left_alone(moved, quick_run):
+    before = {path: path.read_bytes() for path in moved.iterdir()}
+    with pytest.raises(UserError, match="holds another run"):
+        quick_run(output_dir=moved)
+    with pytest.raises(UserError, match="seed was 2020"):
+        quick_run(output_dir=moved, resume=True, seed=1)
+    assert {path: path.read_bytes() for path in moved.iterdir()} == before
+
+
+@pytest.mark.parametrize("model", ["BPR", "GNNSR_MAM", "NeuMF"])
+def test_divergence_is_an_error_and_frees_the_folder(quick_run, tmp_path, model):
+    with pytest.raises(UserError, match="lower learning_rate"):
+        quick_run(model, learning_rate=1e30, learner="sgd", output_dir=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_model_that_cannot_fit_is_refused_with_the_estimate(write_toy, quick_run, monkeypatch):
+    monkeypatch.setattr(memory, "available_memory", lambda: 8 * memory.GIB)
+    write_toy(inter=["user_id:token item_id:token", *((i % 50, i) for i in range(40_000))])
+    with pytest.raises(UserError, match=r"EASE needs about 35\.8 GiB .* 8\.0 GiB are free"):
+        quick_run("EASE", "toy")
+
+
+@pytest.mark.parametrize(
+    ("model", "dataset"),
+    [
+        *(
+            (name, "demo-social")
+            for name in ("GNNSR_MAM", "BPR", "MultiVAE", "RecVAE", "SocialRanker")
+        ),
+        ("SSN_GATNE-T", "demo-multiplex"),
+    ],
+)
+def test_a_resumed_run_ends_as_an_unbroken_one(quick_run, monkeypatch, tmp_path, model, dataset):
+    unbroken = quick_run(model, dataset, **EVERY_EPOCH)
+    interrupt(monkeypatch, after=2)
+    with pytest.raises(KeyboardInterrupt):
+        quick_run(model, dataset, output_dir="run", **EVERY_EPOCH)
+    with pytest.raises(UserError, match="has not finished"):
+        recbole_social.load("run")
+    resumed = quick_run(model, dataset, output_dir="run", resume=True, **EVERY_EPOCH)
+    assert (resumed.valid, resumed.test) == (unbroken.valid, unbroken.test)
+    assert [it["loss"] for it in resumed["history"]] == [it["loss"] for it in unbroken["history"]]
+    assert resumed["resumed_from_epoch"] == 2
+    assert not list(Path("run").glob("*checkpoint*"))
+
+
+def test_a_killed_process_resumes(root, quick_run, tmp_path):
+    settings = {**EVERY_EPOCH, "epochs": 12, "stopping_step": 99, "output_dir": tmp_path / "run"}
+    arguments = [f"--{key}={value}" for key, value in settings.items()]
+    command = [sys.executable, root / "run_recbole_social.py", "--dataset=demo-social", *arguments]
+    with subprocess.Popen([*command, "--model=GNNSR_MAM"]) as process:
+        while process.poll() is None and not RunFolder("run").has("checkpoint"):
+            time.sleep(0.01)
+        process.kill()
+    resumed = quick_run(resume=True, **settings)
+    assert resumed["resumed_from_epoch"] > 0
+    assert resumed.test == quick_run(**settings | {"output_dir": "unbroken"}).test
+
+
+def test_data_that_changed_under_a_resume_is_refused(write_toy, quick_run):
+    rows = [(user, item) for user in "abc" for item in range(9)]
+    write_toy(inter=["user_id:token item_id:token", *rows])
+    quick_run("Pop", "toy", output_dir="run")
+    write_toy(inter=["user_id:token item_id:token", *rows[1:]])
+    with pytest.raises(UserError, match="the data has changed"):
+        quick_run("Pop", "toy", output_dir="run", resume=True)
+
+
+def test_a_full_disk_leaves_the_last_good_checkpoint(quick_run, monkeypatch):
+    writes, save_file = iter([True, True, False]), safetensors.torch.save_file
+
+    def until_full(tensors, path):
+        if not next(writes, True):
+            path.write_bytes(b"half")
+            raise OSError(28, "No space left on device")
+        save_file(tensors, path)
+
+    monkeypatch.setattr(safetensors.torch, "save_file", until_full)
+    with pytest.raises(UserError, match="No space left"):
+        quick_run(output_dir="run", **EVERY_EPOCH)
+    assert quick_run(output_dir="run", resume=True, **EVERY_EPOCH)["resumed_from_epoch"] == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["run.json", "result.json", "data.safetensors", "model.safetensors"]
+)
+def test_a_cut_file_is_named(moved, name):
+    (moved / name).write_bytes((moved / name).read_bytes()[:-20])
+    with pytest.raises(UserError, match=f"damaged.*{name}"):
+        recbole_social.load(moved)
+
+
+def test_one_changed_bit_is_noticed(moved):
+    weights = bytearray((moved / "model.safetensors").read_bytes())
+    weights[len(weights) // 2] ^= 1
+    (moved / "model.safetensors").write_bytes(weights)
+    with pytest.raises(UserError, match="checksum"):
+        recbole_social.load(moved)
+
+
+def test_a_newer_format_is_refused(moved):
+    (moved / "run.json").write_text('{"format_version": 2}')
+    with pytest.raises(UserError, match="newer format version 2"):
+        recbole_social.load(moved)

@@ -1,0 +1,88 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import recbole_social
+from recbole_social.errors import UserError
+
+
+@pytest.fixture(scope="module", params=["SSN_GATNE-T", "GATNE-I", "LinkRanker"])
+def served(request, quick_run):
+    return recbole_social.load(quick_run(request.param, "demo-multiplex", embedding_size=32))
+
+
+@pytest.fixture(scope="module")
+def edges(root):
+    table = pd.read_csv(root / "dataset_atomic/demo-multiplex/demo-multiplex.edge", sep="\t")
+    table.columns = ["edge_type", "source_id", "target_id"]
+    mirrored = table.rename(columns={"source_id": "target_id", "target_id": "source_id"})
+    return pd.concat([table, mirrored])
+
+
+def test_lists_hold_new_links_to_fitting_nodes(served, edges, cli):
+    output = cli("recommend", f"--run={served.result.path}", "--all", "--k=5", "--format=csv")[1]
+    rows = pd.read_csv(io.StringIO(output))
+    assert list(rows.columns) == ["source_id", "edge_type", "rank", "target_id", "score"]
+    assert set(rows["edge_type"]) == {"buy", "view", "follow"}
+    assert rows.merge(edges).empty
+    assert (rows["source_id"] != rows["target_id"]).all()
+    bought = rows.query("edge_type == 'buy'")
+    assert (bought["source_id"].str[0] != bought["target_id"].str[0]).all()
+
+
+def test_a_new_node_with_a_users_edges_gets_much_of_that_users_list(served, edges):
+    shared = []
+    for user in [f"u{number}" for number in range(1, 11)]:
+        own = edges[edges["source_id"] == user].groupby("edge_type")["target_id"].agg(list)
+        rows = served.recommend(liked=own.to_dict(), edge_type="buy")
+        typed = [f"{name}:{node}" for name, nodes in own.items() for node in nodes]
+        assert rows.equals(served.recommend(liked=typed, edge_type="buy"))
+        assert not rows["target_id"].isin(own.get("buy", [])).any()
+        theirs = served.recommend(user, 30, edge_type="buy")["target_id"]
+        shared.append(rows["target_id"].isin(theirs).mean())
+    assert np.mean(shared) > 0.5
+
+
+def test_contributions_come_from_own_edges_and_add_up_to_the_score(served, edges):
+    rows = served.recommend("u1", edge_type="buy", explain=True)
+    reasons = served.explain("u1", edge_type="buy")
+    totals = reasons.groupby("target_id", sort=False)["contribution"].sum()
+    assert totals.to_numpy() == pytest.approx(rows["score"].to_numpy(), abs=1e-4)
+    named = {(it["edge_type"], it["id"]) for found in rows["reasons"] for it in found}
+    own = edges.query("source_id == 'u1'")
+    assert named
+    assert named <= set(zip(own["edge_type"], own["target_id"], strict=True))
+
+
+def test_only_gatne_i_takes_features(served):
+    features = served.model.graph.features[served.nodes.rows("i5")][0].tolist()
+    asking = {"features": features, "node_type": "item", "edge_type": "buy"}
+    if served.name == "GATNE-I":
+        assert served.recommend(**asking)["target_id"].str.startswith("u").tolist() == [True] * 10
+    else:
+        with pytest.raises(UserError, match="GATNE-I"):
+            served.recommend(**asking)
+
+
+def test_exported_dot_products_are_the_vector_models_scores(served):
+    arrays, rows = served.embeddings(), served.recommend(["u1", "u2"], edge_type="view")
+    vectors = arrays["node_embeddings"][list(arrays["edge_types"]).index("view")]
+    table = pd.DataFrame(vectors, arrays["node_ids"])
+    ends = (table.loc[rows[end]].to_numpy() for end in ("source_id", "target_id"))
+    products = (next(ends) * next(ends)).sum(1)
+    assert np.allclose(products, rows["score"], atol=1e-5) == (served.name != "LinkRanker")
+
+
+def test_similar_nodes_are_of_the_same_type(served):
+    rows = served.similar("i5", 4, edge_type="buy")
+    assert rows["similar_id"].str.startswith("i").tolist() == [True] * 4
+    assert "i5" not in set(rows["similar_id"])
+
+
+def test_unknown_names_are_errors(served):
+    with pytest.raises(UserError, match=r"Unknown node 'nobody'.*--liked"):
+        served.recommend("nobody")
+    with pytest.raises(UserError, match="Did you mean 'buy'"):
+        served.recommend("u1", edge_type="buys")

@@ -1,0 +1,149 @@
+"""Our faster parts give what unmodified RecBole gives."""
+
+import os
+import sys
+
+import numpy as np
+import pytest
+import torch
+from recbole.data import data_preparation
+from recbole.data.dataset import Dataset
+from recbole.data.interaction import Interaction
+from recbole.model import general_recommender as stock
+from recbole.trainer import Trainer as StockTrainer
+from torch.testing import assert_close
+
+import recbole_social
+from recbole_social.data import rating_splits
+from recbole_social.data.rating_loaders import NegativeSampler, UserBatchLoader
+from recbole_social.data.social import SocialDataset
+from recbole_social.pipelines import fitting
+from recbole_social.training import state
+from recbole_social.training.trainer import score
+
+ALL_METRICS = ["Recall", "NDCG", "MRR", "MAP", "Hit", "Precision"]
+
+
+def a_batch(split):
+    rows = split.train.inter_feat[:500]
+    rows["neg_item_id"] = torch.randint(1, split.train.item_num, (500,))
+    return rows
+
+
+def loss_and_gradients(model, batch):
+    torch.manual_seed(0)
+    loss = model.calculate_loss(batch).squeeze()
+    return loss, torch.autograd.grad(loss, list(model.parameters()))
+
+
+@pytest.mark.parametrize("require_pow", [False, True])
+def test_lightgcn_has_stocks_loss_and_gradients(build, require_pow):
+    settings = {"preset": "paper", "reg_weight": 0.1, "require_pow": require_pow}
+    config, split, ours = build("LightGCN", **settings)
+    theirs, batch = stock.LightGCN(config, split.train), a_batch(split)
+    ours.table.data = theirs.get_ego_embeddings().detach()
+    loss, gradients = loss_and_gradients(theirs, batch)
+    assert_close(
+        loss_and_gradients(ours, batch), (loss, (torch.cat(gradients),)), atol=1e-9, rtol=1e-4
+    )
+
+
+def test_ngcf_has_stocks_loss_and_gradients(build):
+    config, split, ours = build("NGCF", message_dropout=0.1)
+    theirs, batch = stock.NGCF(config, split.train), a_batch(split)
+    theirs.load_state_dict(ours.state_dict())
+    expected = loss_and_gradients(theirs, batch)
+    assert_close(loss_and_gradients(ours, batch), expected, atol=1e-6, rtol=1e-3)
+
+
+@pytest.mark.parametrize("settings", [{"knn_method": "item", "shrink": 2}, {"knn_method": "user"}])
+def test_itemknn_has_stocks_scores(build, settings):
+    config, split, ours = build("ItemKNN", k=1000, **settings)
+    users = Interaction({"user_id": torch.arange(ours.n_users)})
+    expected = stock.ItemKNN(config, split.train).full_sort_predict(users)
+    assert_close(ours.full_sort_predict(users), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_gnnsr_trains_under_the_stock_trainer_and_both_evaluators_agree(build):
+    settings = {
+        "epochs": 4,
+        "metrics": ALL_METRICS,
+        "eval_batch_size": 10**6,
+        "learning_rate": 0.01,
+    }
+    config, split, model = build("GNNSR_MAM", train_batch_size=512, **settings)
+    train, valid, test = data_preparation(config, SocialDataset(config))
+    trainer = StockTrainer(config, model)
+    trainer.fit(train, valid, saved=False, verbose=False)
+    for part, loader in (("valid", valid), ("test", test)):
+        expected = trainer.evaluate(loader, load_best_model=False)
+        found = score(config, model, fitting.evaluation_of(config, split, part)).metrics
+        assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+        assert found["ndcg@10"] > 0.08  # Popularity has 0.05.
+
+
+@pytest.mark.parametrize("ratios", [[0.7, 0.2, 0.1], [8, 1, 1], [1, 0, 1]])
+def test_the_ratio_split_picks_stocks_rows(build, ratios):
+    rows = build("Pop")[1].everything()
+    expected = Dataset.split_by_ratio(rows, ratios, group_by="user_id")
+    found = rating_splits._by_ratio(rows, ratios, within_users=True)
+    for ours, theirs in zip(found, expected, strict=True):
+        assert (ours.inter_matrix("csr") != theirs.inter_matrix("csr")).nnz == 0
+
+
+def test_the_config_reads_no_argv_runs_no_text_and_sets_no_variable(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["program", "--epochs=77"])
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    config = recbole_social.configure("BPR", "demo-social", epochs=5, checkpoint_dir="1-2")
+    assert (config["epochs"], config["checkpoint_dir"]) == (5, "1-2")
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == "3"
+
+
+@pytest.mark.parametrize(
+    ("settings", "device"),
+    [
+        ({}, "cuda:0"),
+        ({"gpu_id": 1}, "cuda:1"),
+        ({"use_gpu": False}, "cpu"),
+        ({"gpu_id": ""}, "cpu"),
+    ],
+)
+def test_a_gpu_is_chosen_when_there_is_one(monkeypatch, settings, device):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert str(recbole_social.configure("BPR", "demo-social", **settings)["device"]) == device
+
+
+@pytest.mark.parametrize("name", ["RecBole-LightGCN", "LightGCN", "NGCF", "BPR"])
+def test_loading_weights_clears_kept_vectors(build, name):
+    (_, _, model), (_, _, other) = build(name, seed=1), build(name, seed=2)
+    users = Interaction({"user_id": torch.arange(1, 5)})
+    model.eval().full_sort_predict(users)
+    state.load_weights(model, other.state_dict())
+    assert_close(model.full_sort_predict(users), other.eval().full_sort_predict(users))
+
+
+@pytest.mark.parametrize("distribution", ["uniform", "popularity"])
+def test_negatives_are_unrated_and_follow_the_training_rows_alone(build, distribution):
+    train = build("Pop")[1].train
+    ratings, users = train.ratings(), train.inter_feat["user_id"]
+    items = NegativeSampler(train, distribution, 1.0).sample_by_user_ids(users, None, 20)
+    assert items.min() > 0
+    assert not ratings.holds(users.repeat(20), items).any()
+    agreement = np.corrcoef(items.bincount(minlength=train.item_num), ratings.column_degrees())[
+        0, 1
+    ]
+    assert agreement > 0.95 if distribution == "popularity" else agreement < 0.1
+
+
+def test_user_batches_hold_each_rating_once(build):
+    config, split, _ = build("Pop", train_batch_size=500)
+    batches = list(UserBatchLoader(config, split.train))
+    assert max(map(len, batches)) <= 500
+
+    def pairs(rows):
+        return list(zip(rows["user_id"].tolist(), rows["item_id"].tolist(), strict=True))
+
+    found = [pair for batch in batches for pair in pairs(batch)]
+    assert sorted(found) == sorted(pairs(split.train.inter_feat))
+    assert sum(len(batch["user_id"].unique()) for batch in batches) < 600 + len(batches)

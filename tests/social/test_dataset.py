@@ -1,0 +1,171 @@
+import itertools
+
+import pytest
+
+import recbole_social
+from recbole_social.errors import UserError
+from recbole_social.pipelines import fitting
+
+INTER, NET = "user_id:token item_id:token", "source_id:token target_id:token"
+RATED = f"{INTER} rating:float"
+ALL_FOR_TRAINING = {"eval_args": {"split": {"RS": [1, 0, 0]}}}
+
+
+def read(dataset="toy", **settings):
+    return fitting.Splits().read(recbole_social.configure("Pop", dataset, **settings))
+
+
+def entries(matrix, data, column_field):
+    rows = data.id2token(data.uid_field, matrix.row_ids().numpy())
+    columns = data.id2token(column_field, matrix.indices.numpy())
+    return dict(zip(zip(rows, columns, strict=True), matrix.values.tolist(), strict=True))
+
+
+def ratings(part):
+    return entries(part.ratings(), part, part.iid_field)
+
+
+def links(split):
+    return set(entries(split.train.trust, split.train, split.train.uid_field))
+
+
+def test_ids_are_literal(write_toy):
+    names = ["007", "7", "NA", "null", "Zoë", "[PAD]", '"q']
+    write_toy(inter=[INTER, *((name, name) for name in names)])
+    assert set(ratings(read().train)) == {(name, name) for name in names}
+
+
+def test_trust_is_directed_cleaned_and_counted(write_toy):
+    net = [("a", "b"), ("a", "b"), ("a", "a"), ("b", "lurker"), ("hermit", "hermit")]
+    write_toy(inter=[INTER, ("a", "x"), ("b", "x"), ("b", "x")], net=[NET, *net])
+    split = read()
+    assert links(split) == {("a", "b"), ("b", "lurker")}
+    expected = {
+        "users": 3,
+        "repeated ratings merged": 1,
+        "self-loops left out": 2,
+        "repeated links merged": 1,
+        "users in the trust file only": 1,
+    }
+    assert {label: split.counts()[label] for label in expected} == expected
+    assert links(read(undirected_net=True, filter_net_by_inter=True)) == {("a", "b"), ("b", "a")}
+
+
+def test_distrust_is_not_trust(write_toy):
+    net = [f"{NET} weight:float", ("a", "b", -1), ("b", "a", 1), ("a", "c", 0)]
+    write_toy(inter=[INTER, ("a", "x"), ("b", "x")], net=net)
+    assert links(read()) == {("b", "a")}
+
+
+def test_filtered_users_do_not_return_as_friends(write_toy):
+    inter = [INTER, ("a", "x"), ("a", "y"), ("b", "x")]
+    write_toy(inter=inter, net=[NET, ("a", "b"), ("a", "lurker")])
+    assert links(read(user_inter_num_interval="[2,inf)")) == {("a", "lurker")}
+
+
+def test_a_recbole_gnn_folder_needs_no_settings(write_toy):
+    inter = ["user_id:token artist_id:token weight:float", ("a", "x", 9000), ("b", "y", 3)]
+    write_toy(inter=inter, net=[NET, ("a", "b")], item=["artist_id:token name:token", ("y", "Why")])
+    its_own = {"ITEM_ID_FIELD": "artist_id", "load_col": {"inter": ["user_id", "artist_id"]}}
+    for split in (read(), read(**its_own)):
+        assert ratings(split.train) == {("a", "x"): 1, ("b", "y"): 1}
+        assert split.train.catalogue.titles == ["", "", "Why"]
+
+
+@pytest.mark.parametrize(
+    ("given", "weights"),
+    [
+        ([1, 5], [0.2, 1]),
+        ([0.5, 4], [0.125, 1]),
+        ([-10, 0, 10], [0, 0.5, 1]),
+        ([1, 25_000], [1, 1]),
+        ([0, 0], [1, 1]),
+        ([2, "", 4], [0.5, 0.75, 1]),
+    ],
+)
+def test_rating_weights(write_toy, given, weights):
+    write_toy(inter=[RATED, *(("a", item, rating) for item, rating in enumerate(given))])
+    assert list(ratings(read(**ALL_FOR_TRAINING).train).values()) == pytest.approx(weights)
+
+
+def test_the_latest_of_repeated_ratings_is_kept_to_the_second(write_toy):
+    rows = [("a", "x", 2, 1_700_000_002), ("a", "x", 5, 1_700_000_001), ("a", "y", 4, 0)]
+    write_toy(inter=[f"{RATED} timestamp:float", *rows])
+    assert ratings(read(**ALL_FOR_TRAINING).train) == {("a", "x"): 0.5, ("a", "y"): 1}
+
+
+@pytest.mark.parametrize(
+    "eval_args",
+    [
+        {},
+        {"group_by": "none"},
+        {"order": "TO"},
+        {"split": {"LS": "valid_and_test"}, "order": "TO"},
+        {"split": {"LS": "test_only"}},
+        {"split": {"TS": [0.8, 0.1, 0.1]}},
+    ],
+)
+def test_every_split_puts_each_pair_in_exactly_one_part(write_toy, eval_args):
+    # Times a second apart, which float32 could not tell apart, and each pair twice.
+    rows = [(u, i, 1_700_000_000 + (7 * i + u) % 20) for u in range(6) for i in range(20)] * 2
+    write_toy(inter=[f"{INTER} timestamp:float", *rows])
+    split = read(eval_args=eval_args)
+    parts = split.train, split.valid, split.test
+    assert sum(map(len, parts)) == len(set().union(*map(ratings, parts))) == 120
+    assert len(split.test)
+    if eval_args.get("order") == "TO" or "TS" in eval_args.get("split", {}):
+        for earlier, later in itertools.pairwise(part.inter_feat["timestamp"] for part in parts):
+            assert earlier.max() < later.min()
+
+
+def test_presplit_files_are_found_and_their_overlap_removed(write_toy):
+    write_toy(
+        train_inter=[INTER, ("a", "x")],
+        valid_inter=[INTER, ("a", "y"), ("a", "x")],
+        test_inter=[INTER, ("a", "z"), ("a", "y")],
+    )
+    split = read()
+    assert [list(ratings(part)) for part in (split.valid, split.test)] == [
+        [("a", "y")],
+        [("a", "z")],
+    ]
+
+
+def test_only_split_seed_moves_the_split():
+    seeds = [{}, {"seed": 1}, {"split_seed": 1}]
+    first, same, other = (ratings(read("demo-social", **seed).test) for seed in seeds)
+    assert first == same != other
+
+
+def test_shuffled_trust_keeps_the_ratings_and_nearly_the_degrees():
+    real, shuffled = read("demo-social"), read("demo-social", shuffle_trust=True)
+    assert ratings(real.test) == ratings(shuffled.test)
+    assert len(links(real) & links(shuffled)) < 0.05 * len(links(real))
+    assert len(links(shuffled)) > 0.98 * len(links(real))
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "message"),
+    [
+        ({"inter": [INTER, ("a", "x"), (" ", "y")]}, {}, r"toy.inter, line 3: user_id is blank"),
+        ({"inter": [INTER]}, {}, "No ratings were found"),
+        ({"inter": ["user_id:token rating:float", ("a", 1)]}, {}, "no column 'item_id'"),
+        ({"net": [NET, ("p", "q")]}, {}, "shares no user id"),
+        ({"net": [NET, ("a",)]}, {}, r"toy.net, line 2"),
+        ({}, {"eval_args": {"order": "TO"}}, "needs a 'timestamp'"),
+        ({}, {"min_rating": 3}, "no 'rating' column"),
+        ({}, {"val_interval": {"stars": "[1,2]"}}, "val_interval"),
+        ({}, {"eval_args": {"split": {"RS": [1, 1]}}}, "eval_args.split.RS"),
+    ],
+)
+def test_bad_data_is_named(write_toy, files, settings, message):
+    write_toy(**{"inter": [INTER, ("a", "x")]} | files)
+    with pytest.raises(UserError, match=message):
+        read(**settings)
+
+
+def test_epinions_is_whole_and_split_70_20_10(real_data):
+    counts = read("epinions", data_path=real_data).counts()
+    sizes = [counts[f"{part} ratings"] for part in ("train", "valid", "test")]
+    assert (sum(sizes), counts["items"], counts["trust links"]) == (664_824, 139_738, 487_002)
+    assert [size / sum(sizes) for size in sizes] == pytest.approx([0.7, 0.2, 0.1], abs=0.02)

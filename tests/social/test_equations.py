@@ -1,0 +1,196 @@
+"""Each model against its equations, written out densely and one user at a time."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from recbole.data.interaction import Interaction
+from torch.nn import functional as F
+from torch.testing import assert_close
+
+from recbole_social.layers.losses import bpr_loss, cosine_softmax_loss
+from recbole_social.layers.peers import motif_channels
+
+
+@pytest.fixture(autouse=True)
+def _toy(write_toy):
+    """User 0 has no friends, and user 12 no ratings."""
+    random = np.random.RandomState(0)
+    ratings = [(u, i, random.randint(1, 6)) for u, i in np.argwhere(random.rand(12, 15) < 0.4)]
+    links = [(a + 1, b) for a, b in np.argwhere(random.rand(12, 13) < 0.3)]
+    write_toy(
+        inter=["user_id:token item_id:token rating:float", *ratings],
+        net=["source_id:token target_id:token", *links],
+        item=[
+            "item_id:token categories:token_seq",
+            *((i, f"a{i % 2} b{i % 3}") for i in range(15)),
+        ],
+    )
+
+
+def dense(matrix):
+    return torch.from_numpy(matrix.to_scipy().toarray())
+
+
+def randomised(model):
+    for parameter in model.parameters():
+        parameter.data.normal_(std=0.5)
+    return model.eval()
+
+
+def all_scores(model):
+    users = Interaction({"user_id": torch.arange(model.n_users)})
+    return model.full_sort_predict(users).view(model.n_users, -1)
+
+
+def row_means(matrix):
+    return matrix / matrix.sum(1, keepdim=True).clamp(min=1e-9)
+
+
+def friend_vector(aspects, user, friend):
+    s1 = torch.tanh(aspects.from_user(user) + aspects.from_friend(friend))  # Eq 13
+    joint = s1 * user + (1 - s1) * friend  # Eq 12
+    attention = torch.stack([joint @ key for key in aspects.keys]).softmax(0)  # Eq 14-15
+    return sum(a * friend * m for a, m in zip(attention, aspects.memories, strict=True))  # Eq 16
+
+
+def circle_vector(model, user, friends):
+    if not len(friends):
+        return torch.zeros_like(user)
+    if model.settings.n_heads == 0:
+        return friends.mean(0)
+    layer, heads = model.social.weigh, []
+    offers = [friend_vector(layer.aspects, user, friend) for friend in friends]
+    for w, a in zip(layer.heads, torch.cat([layer.of_user, layer.of_friend], 1), strict=True):
+        logits = torch.cat([a.T @ torch.cat([w @ user, w @ f]) for f in offers])  # Eq 1
+        heads.append(F.leaky_relu(logits, 0.2).softmax(0) @ torch.stack([w @ f for f in offers]))
+    return torch.cat(heads)  # Eq 2
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("GNNSR_MAM", {"preset": "paper"}),
+        ("GNNSR_AM", {"preset": "paper"}),
+        ("GNNSR", {"preset": "paper"}),
+        ("GNNSR_MAM", {}),
+        ("GNNSR_MAM", {"fusion": "concat", "first_layer": 1, "use_categories": True}),
+    ],
+)
+@torch.no_grad()
+def test_gnnsr(build, name, settings):
+    _, split, model = build(name, "toy", embedding_size=8, **settings)
+    chosen, rows = randomised(model).settings, split.train.inter_feat
+    assert chosen.n_heads == {"GNNSR_MAM": 4, "GNNSR_AM": 1, "GNNSR": 0}[name]
+    a = torch.zeros(model.n_users, model.n_items)
+    a[rows["user_id"], rows["item_id"]] = rows["rating"] / 5  # Eq 6
+    weights = a / ((a > 0).sum(1, keepdim=True) * (a > 0).sum(0)).clamp(min=1).sqrt()  # Eq 8
+    users, items = ([part] for part in model.table.split(list(a.shape)))
+    if chosen.use_categories:
+        items[0] = items[0] + row_means(dense(split.train.catalogue.categories)) @ model.categories
+    for layer in range(3):  # Eq 9 and 22
+        users.append(weights @ items[layer])
+        items.append(weights.T @ users[layer])
+    from_items, e_i = (torch.stack(it[chosen.first_layer :]).mean(0) for it in (users, items))
+    inputs, e_u = from_items if chosen.social_input == "propagated" else users[0], []
+    for own, user, trusted in zip(from_items, inputs, dense(model.trust) > 0, strict=True):
+        circle = circle_vector(model, user, inputs[trusted])
+        gate = model.social.gate(torch.cat([user, circle])).sigmoid()  # Eq 19
+        social = gate * user + (1 - gate) * circle  # Eq 18
+        is_sum = chosen.fusion == "sum"
+        e_u.append(own + social if is_sum else torch.cat([own, social]) @ model.projection)  # Eq 20
+    e_u = torch.stack(e_u)
+    assert_close(model.encode(*map(torch.arange, a.shape))[:2], (e_u, e_i))
+    if chosen.loss_type == "softmax":
+        lengths = (a > 0).sum(0)[:, None] ** chosen.popularity_power
+        e_u, e_i = F.normalize(e_u), F.normalize(e_i) * lengths
+    assert_close(all_scores(model)[1:], (e_u @ e_i.T)[1:])  # Eq 24
+
+
+def test_losses():
+    users, liked, others = torch.randn(3, 5, 4)
+    margins = (users * liked).sum(1) - (users * others).sum(1)
+    assert_close(bpr_loss(users, liked, others), -margins.sigmoid().log().mean())  # Eq 25
+    owners = torch.tensor([0, 0, 1, 4, 4])
+    logits = [
+        F.cosine_similarity(users[owner][None], torch.cat([item[None], others])) / 0.2
+        for owner, item in zip(owners, liked, strict=True)
+    ]
+    expected = F.cross_entropy(torch.stack(logits), torch.zeros(5, dtype=torch.long))
+    assert_close(cosine_softmax_loss(users, owners, liked, others, 0.2), expected)
+
+
+def test_edge_dropout_keeps_the_graph_symmetric(build):
+    _, _, model = build("LightGCN", "toy", edge_dropout=0.5)
+    whole, thinned = dense(model.graph), dense(model.train()._step_graph())
+    assert_close(thinned, thinned.T)
+    assert set((thinned / whole)[whole > 0].tolist()) == {0, 2}
+
+
+@torch.no_grad()
+def test_samn(build):
+    _, _, model = build("SAMN", "toy", embedding_size=8, loss_type="BPR")
+    layer = randomised(model).attention
+    users, items = model.table.split([model.n_users, model.n_items])
+    for number in range(1, model.n_users):
+        user, friends = users[number], users[dense(model.trust)[number] > 0]
+        joint = user / user.norm() * F.normalize(friends)
+        offers = ((joint @ layer.keys.T).softmax(1)[:, :, None] * layer.memories).sum(1) * friends
+        beta = layer.output((layer.from_user(user) + layer.from_friend(offers)).relu()).softmax(0)
+        expected = items @ (user + (beta * offers).sum(0)) + model.bias[:, 0]
+        assert_close(all_scores(model)[number], expected)
+
+
+@torch.no_grad()
+def test_diffnet(build):
+    _, _, model = build("DiffNet", "toy", n_layers=2, loss_type="BPR")
+    users, items = randomised(model).table.split([model.n_users, model.n_items])
+    trust, rated = row_means(dense(model.trust)), row_means(dense(model.ratings.binary()))
+    final = users + trust @ users + trust @ trust @ users + rated @ items
+    assert_close(all_scores(model)[1:], (final @ items.T)[1:])
+
+
+def test_mhcn_channels_equal_the_papers_ten_motifs(build):
+    _, _, model = build("Pop", "toy")
+    S, Y = dense(model.trust), dense(model.ratings.binary())
+    B = S * S.T
+    U, shared = S - B, Y @ Y.T
+    lopsided = [
+        U @ U * U.T,
+        B @ U * U.T + U @ B * U.T + U @ U * B,
+        B @ B * U + B @ U * B + U @ B * B,
+        U @ U * U + U @ U.T * U + U.T @ U * U,
+    ]
+    social = sum(motif + motif.T for motif in lopsided) + B @ B * B
+    social += U @ B * U + B @ U.T * U.T + U.T @ U * B
+    social += U.T @ B * U.T + B @ U * U + U @ U.T * B
+    joint = shared * B + shared * U + (shared * U).T
+    purchase = (shared - joint) * (shared - joint > 1)
+    channels = motif_channels(model.trust, model.ratings.binary(), most_neighbours=99)
+    assert_close(list(map(dense, channels)), [row_means(it) for it in (social, joint, purchase)])
+
+
+def test_p3(build):
+    _, _, model = build("P3", "toy", item_power=0.7, user_power=0.3)
+    B = dense(model.ratings)
+    by_item, by_user = B.sum(0).clamp(min=1) ** -0.7, B.sum(1, keepdim=True).clamp(min=1) ** -0.3
+    expected = row_means(B * by_item @ B.T) @ (by_user * B)
+    assert_close(all_scores(model), expected)
+    pairs = torch.tensor(list(itertools.product(*map(range, B.shape))))
+    predicted = model.predict(Interaction({"user_id": pairs[:, 0], "item_id": pairs[:, 1]}))
+    assert_close(predicted, expected.flatten())
+
+
+def test_cdrec_listens_only_within_a_community(build):
+    _, _, model = build("CDRec", "toy")
+    model.communities.copy_(torch.arange(model.n_users) % 2)
+    B = dense(model.ratings)
+    similar = F.normalize(B) @ F.normalize(B).T * (model.communities == model.communities[:, None])
+    assert_close(all_scores(model), similar.fill_diagonal_(0) @ B)
+
+
+def test_pop_counts_each_training_row_once(build):
+    _, split, model = build("Pop", "toy")
+    counts = split.train.inter_feat["item_id"].bincount(minlength=model.n_items)
+    assert_close(all_scores(model)[1], counts / counts.max())

@@ -1,0 +1,116 @@
+"""Planted answers, and figures worked out by hand."""
+
+from math import log2
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+import recbole_social
+from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.votes import RATING_VOTES, TRUST_VOTES, WALK_VOTES, count_votes
+from recbole_social.training.ranking import score_lists
+
+INTER, NET = "user_id:token item_id:token", "source_id:token target_id:token"
+
+
+@pytest.fixture
+def _friends_alone_tell(write_toy):
+    """Quiet users have rated only the hit that everyone has; their friends reveal their group."""
+    random = np.random.RandomState(0)
+    train, held_out, net = [], [], []
+    for user in range(480):
+        group, is_quiet = user % 8, user >= 240
+        items = [f"{group}-{n}" for n in random.choice(10, 6, replace=False)]
+        train += [(user, item) for item in ["hit", *([] if is_quiet else items)]]
+        held_out += [(user, items[0])] * is_quiet
+        net += [(user, group + 8 * friend) for friend in random.choice(30, 4, replace=False)]
+    write_toy(
+        train_inter=[INTER, *train],
+        valid_inter=[INTER, *held_out[:80]],
+        test_inter=[INTER, *held_out[80:]],
+        net=[NET, *net],
+    )
+
+
+@pytest.mark.usefixtures("_friends_alone_tell")
+@pytest.mark.parametrize(
+    "model", ["GNNSR_MAM", "GNNSR_AM", "GNNSR", "SAMN", "DiffNet", "SocialRanker"]
+)
+def test_what_only_friends_reveal_is_found_unless_trust_is_shuffled(quick_run, model):
+    real, shuffled = (quick_run(model, "toy", epochs=8, shuffle_trust=it) for it in (False, True))
+    assert real.test["recall@10"] > 0.8
+    assert shuffled.test["recall@10"] < 0.3  # Chance is 10 of 80.
+
+
+def test_metrics_by_hand():
+    config = recbole_social.configure("Pop", "demo-social", topk=[2])
+    held_out = Csr.from_pairs(torch.tensor([0, 0, 0, 1]), torch.tensor([1, 2, 3, 4]), (2, 6))
+    metrics, _ = score_lists(config, torch.tensor([[5, 1], [4, -1]]), held_out, torch.ones(6))
+    expected = {
+        "recall@2": (1 / 3 + 1) / 2,
+        "cappedrecall@2": (1 / 2 + 1) / 2,
+        "ndcg@2": (1 / log2(3) / (1 + 1 / log2(3)) + 1) / 2,
+    }
+    assert metrics == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_rankers_votes_equal_dense_sums(build):
+    _, _, model = build("Pop")
+    ratings, trust = model.ratings, model.trust
+    users, items = torch.tensor([1, 2, 300, 610]), torch.arange(1, 481, 7)
+    people = tuple(matrix.rows(users) for matrix in (ratings, trust, trust.transposed()))
+    graphs = ratings.transposed(), trust, ratings.degrees()
+    votes = count_votes(users, people, *graphs, items.expand(4, -1)).view(4, len(items), -1)
+
+    R, T = (torch.from_numpy(matrix.to_scipy().toarray()) for matrix in (ratings, trust))
+    B, others = (R > 0).float(), 1 - torch.eye(len(R))[users]
+    rarity, scale = B.sum(0).clamp(min=1).rsqrt(), B.sum(1).clamp(min=1).rsqrt()
+    shared, overlap = B[users] @ B.T * others, B[users] * rarity @ B.T * others
+    alike = (B[users] * rarity)[:, None] * B * (1 - (R[users, None] - R).abs()) ** 2
+    cosine, total = shared * scale * scale[users, None], overlap.sum(1, keepdim=True) + 1e-9
+    two_hops = T[users] * T.sum(1).clamp(min=1).rsqrt() @ T * others
+    expected = {
+        "neighbours": (shared > 0).float() @ B,
+        "walk": overlap * scale / total @ B,
+        "item_similarity": overlap @ B,
+        "rare_overlap": B[users] * rarity**2 @ B.T * others * scale @ B,
+        "cosine": cosine**2 @ B,
+        "close_overlap": (overlap * scale) ** 2 @ B,
+        "many_shared": ((shared - 1).clamp(min=0) * scale) ** 2 @ B,
+        "best_overlap": ((overlap * scale)[:, :, None] * B).amax(1),
+        "best_cosine": (cosine[:, :, None] * B).amax(1),
+        "rated_walk": overlap * scale / total @ R,
+        "agreement": alike.sum(2) * others * scale / total @ B,
+        "friends": T[users] @ B,
+        "rare_friends": T[users] * scale @ B,
+        "friend_taste": T[users] * cosine @ B,
+        "friend_ratings": T[users] @ R,
+        "followers": T.T[users] * scale @ B,
+        "two_hops": two_hops * scale @ B,
+        "two_hop_taste": two_hops * overlap * scale @ B,
+    }
+    found = dict(zip(WALK_VOTES + RATING_VOTES + TRUST_VOTES, votes.unbind(2), strict=True))
+    assert_close(found, {name: table[:, items] for name, table in expected.items()})
+
+
+def test_the_ranker_finds_nothing_in_random_ratings(write_toy, quick_run):
+    random = np.random.RandomState(0)
+    pairs = (np.argwhere(random.rand(1000, n) < share) for n, share in ((200, 0.1), (1000, 0.005)))
+    write_toy(inter=[INTER, *next(pairs)], net=[NET, *next(pairs)])
+    result = quick_run("SocialRanker", "toy")
+    assert result.test["recall@10"] == pytest.approx(10 / 182, abs=0.02)
+
+
+def test_the_ranker_is_the_default_and_needs_no_trust(write_toy, quick_run):
+    write_toy(inter=[INTER, *((u, 10 * (u % 5) + i) for u in range(100) for i in range(10))])
+    result = quick_run(None, "toy")
+    assert (result["model"], result.test["recall@10"]) == ("SocialRanker", 1)
+
+
+def test_a_hub_is_walked_through_a_bounded_sample(write_toy, build):
+    write_toy(inter=[INTER, *((user, "hit") for user in range(500))])
+    evidence = build("SocialRanker", "toy", largest_degree=20)[2].evidence
+    assert len(evidence.raters.indices) == len(evidence.to_raters.indices) == 20
+    assert evidence.item_degrees.max() == 500
