@@ -24,6 +24,9 @@ class PathWeights(NamedTuple):
     nodes: Tensor
     """Shape (n, c), in float32: float64 sums of these are exact, so terms come out again whole."""
 
+    def arrays(self) -> _Weights:
+        return self.steps.numpy(), self.nodes.numpy()
+
 
 def count_paths(
     graph: Csr, pairs: Tensor, two: PathWeights, three: PathWeights, hub: int
@@ -44,9 +47,8 @@ def count_paths(
     runs = torch.nn.functional.pad(ordered.unique_consecutive(return_counts=True)[1], (1, 0))
     twos = torch.zeros(len(starts), two.nodes.shape[1])
     threes = torch.zeros(len(starts), 3, three.nodes.shape[1])
-    arrays = (tensor.numpy() for tensor in (starts, ends, order, runs.cumsum(0), twos, threes))
-    weights = ((it.steps.numpy(), it.nodes.numpy()) for it in (two, three))
-    _count(graph.arrays(), *weights, hub, *arrays, numba.get_num_threads())
+    arrays = [tensor.numpy() for tensor in (starts, ends, order, runs.cumsum(0), twos, threes)]
+    _count(graph.arrays(), two.arrays(), three.arrays(), hub, numba.get_num_threads(), *arrays)
     threes[:, 1].sqrt_()
     return twos, threes
 
@@ -57,13 +59,13 @@ def _count(
     two: _Weights,
     three: _Weights,
     hub: int,
+    n_threads: int,
     starts: np.ndarray,
     ends: np.ndarray,
     order: np.ndarray,
     runs: np.ndarray,
     twos: np.ndarray,
     threes: np.ndarray,
-    n_threads: int,
 ) -> None:
     indptr, indices, kinds = graph
     for thread in numba.prange(n_threads):

@@ -115,7 +115,7 @@ class Evidence:
         lists = [adjacency.rows(torch.tensor([node])).indices for adjacency in self.adjacencies]
         edge_types = torch.repeat_interleave(torch.tensor([len(it) for it in lists]))
         neighbours = torch.cat(lists)
-        steps = self.merged.row_normalised()
+        steps = self.merged.sampled(self.largest_degree).row_normalised()
         first, ends = steps.rows(neighbours), targets.expand(len(neighbours), -1)
         first = first.with_values(first.values * (first.indices != node))
         is_target = neighbours[:, None] == targets

@@ -54,42 +54,47 @@ def hold_out(train: MultiplexDataset, share: float) -> tuple[MultiplexDataset, l
 
 
 def draw(graph: Multigraph, edge_type: int, rows: Csr, share: float, propose: Propose) -> Pairs:
-    """The pairs of one edge type, which gets `share` of the limits above."""
-    known, is_seen = graph.adjacencies[edge_type], graph.degrees() > 0
-    held_out, edges = rows.symmetric(), torch.stack([rows.row_ids(), rows.indices])
-    edges = edges[:, is_seen[edges].all(dim=0)]
-    chosen = edges[:, torch.randperm(edges.shape[1])[: math.ceil(share * MOST_EDGES)]]
-    parts = [Pairs(*chosen, torch.ones(chosen.shape[1], dtype=torch.bool), chosen[0] * 0.0)]
-    if not chosen.numel():
+    """The pairs for the held-out `rows` of one edge type, which gets `share` of the limits."""
+    known, held_out, is_seen = graph.adjacencies[edge_type], rows.symmetric(), graph.degrees() > 0
+    edges = torch.stack([rows.row_ids(), rows.indices], dim=1)
+    edges = edges[is_seen[edges].all(dim=1)]
+    chosen = _some(edges, share * MOST_EDGES)
+    parts = [_labelled(chosen[:, 0], chosen[:, 1], held_out)]
+    if not len(chosen):
         return parts[0]
 
-    seen, active = is_seen.nonzero().flatten(), known.degrees().nonzero().flatten()
-    listers = active[torch.randperm(len(active))[: math.ceil(share * MOST_LISTS)]]
-    peers = {
+    active = known.degrees().nonzero().flatten()
+    listed_for = _some(active, share * MOST_LISTS)
+    sides = {
         node_type: (
-            seen[graph.node_types[seen] == node_type],
+            (is_seen & (graph.node_types == node_type)).nonzero().flatten(),
             graph.candidates(edge_type, node_type),
         )
         for node_type in graph.node_types[active].unique().tolist()
     }
-    n_pairs = sum(len(nodes) * len(allowed) for nodes, allowed in peers.values()) / 2
-    rate = NON_EDGES_PER_EDGE * chosen.shape[1] / max(1, n_pairs)
-    offset = math.log(rate / SHARE_OF_MISSES * edges.shape[1] / chosen.shape[1])
-    for node_type, (nodes, allowed) in peers.items():
-        n_drawn = math.ceil(rate * len(nodes) * len(allowed) / 2)
+    # Each pair can be drawn from either end.
+    n_pairs = max(1, sum(len(nodes) * len(allowed) for nodes, allowed in sides.values()) / 2)
+    random_rate = NON_EDGES_PER_EDGE * len(chosen) / n_pairs
+    offset = math.log(random_rate / SHARE_OF_MISSES * len(edges) / len(chosen))
+    for node_type, (nodes, allowed) in sides.items():
+        n_drawn = math.ceil(random_rate * len(nodes) * len(allowed) / 2)
         sources, targets = (it[torch.randint(len(it), (n_drawn,))] for it in (nodes, allowed))
         is_free = ~(known.holds(sources, targets) | held_out.holds(sources, targets))
-        parts.append(_kept(sources, targets, held_out, is_free, 0.0))
+        parts.append(_labelled(sources[is_free], targets[is_free], held_out))
 
-        sources = listers[graph.node_types[listers] == node_type]
+        sources = listed_for[graph.node_types[listed_for] == node_type]
         targets = propose(sources, known.rows(sources), allowed)
         sources = sources[:, None].expand_as(targets)
         is_kept = held_out.holds(sources, targets) | (torch.rand(targets.shape) < SHARE_OF_MISSES)
-        parts.append(_kept(sources, targets, held_out, is_kept & (targets != NO_ID), offset))
+        parts.append(_labelled(sources[is_kept], targets[is_kept], held_out, offset))
     return Pairs(*map(torch.cat, zip(*parts, strict=True)))
 
 
-def _kept(sources: Tensor, targets: Tensor, held_out: Csr, kept: Tensor, offset: float) -> Pairs:
-    kept = kept & (sources != targets)
-    ends = sources[kept], targets[kept]
+def _some(rows: Tensor, most: float) -> Tensor:
+    return rows[torch.randperm(len(rows))[: math.ceil(most)]]
+
+
+def _labelled(sources: Tensor, targets: Tensor, held_out: Csr, offset: float = 0.0) -> Pairs:
+    is_pair = (targets != NO_ID) & (sources != targets)
+    ends = sources[is_pair], targets[is_pair]
     return Pairs(*ends, held_out.holds(*ends), torch.full(ends[0].shape, offset))

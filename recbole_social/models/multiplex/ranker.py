@@ -1,5 +1,6 @@
 """LinkRanker: SSN_GATNE-T and walks propose targets, and boosted trees order them."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from recbole_social.settings.config import Config
 
 # Large, since the pairs of a block share the walks from their hubs.
 PAIRS_PER_BLOCK = 1 << 19
-OBJECTIVE = {
+OBJECTIVE: dict[str, Any] = {
     "objective": "binary",
     "max_bin": 63,
     "min_data_in_leaf": 50,
@@ -72,10 +73,9 @@ class LinkRanker(Ranker):
         for number, edges in enumerate(held_out):
             scene = self._scene(number)
             share = len(edges.indices) / max(1, sum(len(it.indices) for it in held_out))
-            sources, targets, labels, offsets = lessons.draw(
-                self.graph, number, edges, share, lambda *it, at=scene: self._candidates(at, *it)
-            )
-            parts.append((_table(self._columns(scene, sources, targets)), labels, offsets))
+            pairs = lessons.draw(self.graph, number, edges, share, partial(self._candidates, scene))
+            columns = self._columns(scene, pairs.sources, pairs.targets)
+            parts.append((_table(columns), pairs.labels, pairs.offsets))
         rows, labels, offsets = map(np.concatenate, zip(*parts, strict=True))
         return Examples(rows, labels, np.arange(len(labels)), offsets)
 
@@ -107,17 +107,9 @@ class LinkRanker(Ranker):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """As GATNE's. Each group of evidence has its Shapley value, which goes to its edges."""
         scene = self._scene(edge_type, source)
-        node = NEWCOMER if isinstance(source, NewNode) else source
-        columns = self._columns(scene, torch.full_like(targets, node), targets)
+        columns = self._columns(scene, torch.full_like(targets, _number(source)), targets)
         values = self.trees.contributions(_table(columns))
-        edge_types, neighbours, causes = scene.evidence.causes(edge_type, node, targets)
-        if not self.uses("other_types"):
-            causes = {
-                group: it * (edge_types == edge_type)[:, None] for group, it in causes.items()
-            }
-        their_types, theirs, parts = self.first_stage.link_reasons(edge_type, source, targets)
-        same_edge = (edge_types[:, None] == their_types) & (neighbours[:, None] == theirs)
-        causes["model"] = same_edge.float() @ parts.cpu()
+        edge_types, neighbours, causes = self._causes(scene, source, targets)
         shares = torch.zeros(len(neighbours), len(targets))
         for group, weights in causes.items():
             members = [place for place, it in enumerate(columns) if it.groups[0] == group]
@@ -128,6 +120,26 @@ class LinkRanker(Ranker):
             torch.cat([neighbours, nobody]),
             torch.cat([shares, rest[None]]),
         )
+
+    def _causes(
+        self, scene: Scene, source: int | NewNode, targets: Tensor
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """`Evidence.causes`, with the first stage's too."""
+        edge_type = scene.edge_type
+        edge_types, neighbours, causes = scene.evidence.causes(edge_type, _number(source), targets)
+        if not self.uses("other_types"):
+            causes = {
+                group: it * (edge_types == edge_type)[:, None] for group, it in causes.items()
+            }
+        their_types, theirs, parts = self.first_stage.link_reasons(edge_type, source, targets)
+        # The first stage names a sample of the same edges, and the node itself.
+        n_nodes, is_edge = self.graph.n_nodes, theirs > 0
+        places = torch.searchsorted(
+            edge_types * n_nodes + neighbours, (their_types * n_nodes + theirs)[is_edge]
+        )
+        causes["model"] = torch.zeros(len(neighbours), len(targets))
+        causes["model"][places] = parts.cpu()[is_edge]
+        return edge_types, neighbours, causes
 
     def _scene(self, edge_type: int, source: int | NewNode | None = None) -> Scene:
         vectors = self.first_stage.node_vectors(edge_type)
@@ -170,6 +182,10 @@ class LinkRanker(Ranker):
         ]
         kept = [column for column in columns if all(map(self.uses, column.groups))]
         return [*kept, Column(("edge_type",), torch.full((len(sources),), float(scene.edge_type)))]
+
+
+def _number(source: int | NewNode) -> int:
+    return NEWCOMER if isinstance(source, NewNode) else source
 
 
 def _table(columns: list[Column]) -> np.ndarray:
