@@ -13,6 +13,9 @@ _HOMES = {
     "train": "pipelines.training",
     "evaluate": "pipelines.saved",
     "load": "serving.loading",
+    "compare": "experiments.comparing",
+    "tune": "experiments.tuning",
+    "objective_function": "experiments.objective",
     "register_model": "models.registry",
     "model_names": "models.registry",
 }

@@ -1,0 +1,97 @@
+"""Several models on one split: train what is missing, then write the tables and the report."""
+
+import contextlib
+import itertools
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from recbole_social.errors import UserError
+from recbole_social.experiments import report, tables
+from recbole_social.experiments.isolation import RunFailed, Runner
+from recbole_social.experiments.plan import Job, plan
+from recbole_social.experiments.results import Comparison, Failure, Run
+from recbole_social.pipelines.configure import ConfigFiles
+from recbole_social.pipelines.fitting import Splits
+from recbole_social.runs import files
+from recbole_social.runs.folder import DETAILS, Manifest, RunFolder, make_folder
+
+logger = logging.getLogger(__name__)
+
+LONGEST_FOLDER_NAME = 100
+
+
+def compare(
+    models: str | Sequence[str],
+    dataset: str,
+    *,
+    seeds: int | Sequence[int] = 3,
+    sweep: str | None = None,
+    output_dir: str | Path | None = None,
+    config_files: ConfigFiles = None,
+    preset: str | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Train every model with every seed, on the same split, and write tables and a report.
+
+    A run that fails is listed in the result's `failures`, and the others go on.
+
+    Args:
+        models: As in `A,B:tuned.yaml,C`; the file holds settings for that model alone.
+        seeds: How many, counting up from the setting `seed`, or the seeds themselves.
+        sweep: One setting and its values, as in `n_layers=1,2,3`.
+        output_dir: By default `compare-DATASET` under `checkpoint_dir`. Runs in it with the same
+            settings and data are not trained again.
+        settings: For every model that has them, as are `config_files` and `preset`.
+    """
+    settings |= {"preset": preset} if preset else {}
+    jobs = plan(models, dataset, seeds, sweep, config_files, settings)
+    manifests = _manifests(jobs)
+    path = Path(output_dir or Path(jobs[0].config["checkpoint_dir"], f"compare-{dataset}"))
+    make_folder(path)
+    runs, failures = [], []
+    with contextlib.closing(Runner()) as runner:
+        for number, (job, manifest) in enumerate(zip(jobs, manifests, strict=True), 1):
+            folder = _folder(path, job, manifest)
+            logger.info(f"[{number}/{len(jobs)}] {job}{': already done' * folder.finished}")
+            try:
+                if not folder.finished:
+                    runner.run(job.config, folder.path)
+                runs.append(Run(job, folder.path, folder.result(), folder.read(DETAILS).tensors))
+            except (RunFailed, UserError) as error:
+                failures.append(Failure(job.variant, job.seed, " ".join(str(error).split())))
+                logger.warning(failures[-1])
+    comparison = Comparison(path, jobs, runs, failures)
+    files.write_text(path / "results.csv", tables.csv(comparison.rows))
+    files.write_text(path / "results.md", tables.markdown(comparison.table))
+    files.write_text(path / "results.tex", tables.latex(comparison.table))
+    files.write_text(path / "report.html", report.html(comparison))
+    return comparison
+
+
+def _manifests(jobs: list[Job]) -> list[Manifest]:
+    """What will identify each run. Reading the data here also reports its faults only once."""
+    splits, last, digest, manifests = Splits(), None, "", []
+    for config in (job.config for job in jobs):
+        if (split := splits.read(config)) is not last:
+            last, digest = split, split.snapshot().digest()
+        identity = config["model"], config["dataset"], config["family"]
+        manifests.append(Manifest(*identity, False, digest, config.values))
+    return manifests
+
+
+def _folder(parent: Path, job: Job, manifest: Manifest) -> RunFolder:
+    """The folder that holds this very run, or else a free one. No other run is overwritten."""
+    words = re.sub(r"[^\w.=-]+", "_", "-".join(filter(None, [manifest.model, job.setting])))
+    name = f"{words[:LONGEST_FOLDER_NAME]}-seed{job.seed}"
+    for folder in map(RunFolder, sorted([parent / name, *parent.glob(f"{name}-*")])):
+        with contextlib.suppress(UserError):
+            found = folder.manifest()
+            if found.settings.keys() == manifest.settings.keys() and not found.differences(
+                manifest
+            ):
+                return folder
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(RunFolder(parent / it) for it in names if not (parent / it).exists())

@@ -1,0 +1,163 @@
+"""From the arguments of `compare` to its checked runs, before any of them starts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from recbole_social.errors import UserError, unknown
+from recbole_social.experiments.protocol import check_variable, protocol_keys
+from recbole_social.models.registry import find_model
+from recbole_social.pipelines.configure import ConfigFiles, configure, given_values
+from recbole_social.resources import PROPERTIES
+from recbole_social.settings.config import Config
+from recbole_social.settings.schema import RunSettings
+from recbole_social.settings.values import Values, merge, parse_value, read_yaml
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run. `model` is the model's name, with its file where the name alone is ambiguous."""
+
+    model: str
+    config: Config
+    swept: Values
+    """The swept key and its value; empty without a sweep, or for a model without that key."""
+
+    @property
+    def setting(self) -> str:
+        return "".join(f"{key}={value}" for key, value in self.swept.items())
+
+    @property
+    def variant(self) -> str:
+        """What the runs that differ only in their seed are called."""
+        return f"{self.model} ({self.setting})" if self.swept else self.model
+
+    @property
+    def seed(self) -> int:
+        return self.config["seed"]
+
+    def __str__(self) -> str:
+        return f"{self.variant}, seed {self.seed}"
+
+
+@dataclass(frozen=True)
+class _Entry:
+    label: str
+    model: str
+    own: Values
+
+
+def plan(
+    models: str | Sequence[str],
+    dataset: str,
+    seeds: int | Sequence[int],
+    sweep: str | None,
+    config_files: ConfigFiles,
+    settings: Values,
+) -> list[Job]:
+    """The later wins: `config_files`, a model's own file, `settings`, the swept value."""
+    entries, steps = _entries(models), _steps(sweep)
+    from_files, settings = given_values(config_files, {}), given_values(None, settings)
+    shared = merge(from_files, settings)
+    place = {"data_path": shared["data_path"]} if "data_path" in shared else {}
+    defaults = {entry.model: configure(entry.model, dataset, **place) for entry in entries}
+    first = defaults[entries[0].model]
+    known = {key for config in defaults.values() for key in config.values}
+    for key in steps[0]:
+        check_variable(key, first)
+        if key in settings:
+            raise UserError(f"{key} is both set and swept. Leave one of the two out.")
+    for key in merge(shared, steps[0]):
+        if key not in known | {"model", "dataset", "preset"}:
+            raise unknown("setting of these models", key, known)
+    # A preset that no model has is given to all, so that `configure` says what is wrong with it.
+    with_preset = [name for name in defaults if _has_preset(name, shared.get("preset"))] or defaults
+
+    variants = []
+    for entry in entries:
+        keys = {*defaults[entry.model].values, *(["preset"] if entry.model in with_preset else [])}
+        for step in steps if steps[0].keys() <= keys else [{}]:
+            given = merge(_only(keys, from_files), entry.own, _only(keys, settings), step)
+            variants.append(Job(entry.label, _configured(entry, dataset, given), step))
+    _check_same_protocol(variants)
+    chosen = _seeds(seeds, shared.get("seed", first["seed"]), first)
+    return [replace(job, config=job.config.changed(seed=n)) for job in variants for n in chosen]
+
+
+def _entries(models: str | Sequence[str]) -> list[_Entry]:
+    texts = models.split(",") if isinstance(models, str) else models
+    parts = [text.strip().partition(":") for text in texts if text.strip()]
+    pairs = [(find_model(name.strip()).name, file.strip()) for name, _, file in parts]
+    if not pairs:
+        raise UserError("Name the models, as in --models=GNNSR_MAM,LightGCN.")
+    _check_distinct("models", [":".join(filter(None, pair)) for pair in pairs])
+    uses = Counter(name for name, _ in pairs)
+    return [
+        _Entry(
+            f"{name}:{file}" if file and uses[name] > 1 else name,
+            name,
+            read_yaml(Path(file).expanduser()) if file else {},
+        )
+        for name, file in pairs
+    ]
+
+
+def _steps(sweep: str | None) -> list[Values]:
+    if sweep is None:
+        return [{}]
+    key, _, text = (part.strip() for part in sweep.partition("="))
+    # Read as one list, so that the commas inside `[64,64],[32]` divide nothing.
+    listed = parse_value(f"[{text}]")
+    if not (key and isinstance(listed, list) and listed):
+        raise UserError(f"Cannot read sweep={sweep!r}. Write it as in --sweep=n_layers=1,2,3.")
+    values = [parse_value(value) if isinstance(value, str) else value for value in listed]
+    _check_distinct("sweep", values)
+    return [{key: value} for value in values]
+
+
+def _seeds(seeds: Any, first: int, config: Config) -> list[int]:
+    if isinstance(seeds, Integral):
+        seeds = range(first, first + int(seeds))
+    if isinstance(seeds, str) or not hasattr(seeds, "__len__") or not len(seeds):
+        raise UserError("Bad setting seeds: give a count of 1 or more, or a list of seeds.")
+    chosen = [RunSettings.of(config.values | {"seed": seed}).seed for seed in seeds]
+    _check_distinct("seeds", chosen)
+    return chosen
+
+
+def _has_preset(model: str, preset: str | None) -> bool:
+    folder = PROPERTIES / "preset" / str(preset)
+    return any((folder / f"{name}.yaml").exists() for name in find_model(model).lineage)
+
+
+def _only(keys: set[str], values: Values) -> Values:
+    return {key: value for key, value in values.items() if key in keys}
+
+
+def _configured(entry: _Entry, dataset: str, given: Values) -> Config:
+    try:
+        return configure(**given | {"model": entry.model, "dataset": dataset})
+    except UserError as error:
+        raise UserError(f"{entry.label}: {error}") from None
+
+
+def _check_distinct(option: str, values: list[Any]) -> None:
+    for index, value in enumerate(values):
+        if value in values[:index]:
+            raise UserError(f"Bad setting {option}: {value} is listed twice.")
+
+
+def _check_same_protocol(jobs: list[Job]) -> None:
+    first, *others = jobs
+    for key in protocol_keys(first.config):
+        for job in others:
+            mine, theirs = first.config.values[key], job.config.values[key]
+            if mine != theirs:
+                raise UserError(
+                    f"All models must share one split and one set of metrics, but {key} is "
+                    f"{mine!r} for {first.model} and {theirs!r} for {job.model}. "
+                    f"Give --{key} once for all."
+                )

@@ -1,0 +1,34 @@
+"""The settings that must stay fixed if figures are to be compared."""
+
+from recbole_social.errors import UserError
+from recbole_social.pipelines.configure import data_family
+from recbole_social.settings.config import Config
+
+_SCORING = (
+    "data_path",
+    "metrics",
+    "topk",
+    "valid_metric",
+    "metric_decimal_place",
+    "max_eval_users",
+    "eval_edge_types",
+)
+# These change what a model may learn from, and no held-out row. Varying them is an ablation.
+_TRUST_ONLY = ("shuffle_trust", "undirected_net")
+
+
+def protocol_keys(config: Config) -> list[str]:
+    """The keys that decide which rows are held out, and how a model is scored on them."""
+    keys = (*data_family(config).split.Settings.model_fields, *_SCORING)
+    return [key for key in keys if key in config.values and key not in _TRUST_ONLY]
+
+
+def check_variable(key: str, config: Config) -> None:
+    """Refuse a key that a sweep or a search must leave alone."""
+    if key in ("model", "dataset", "preset", "family", "seed"):
+        raise UserError(f"'{key}' is not a setting that can be varied here.")
+    if key in protocol_keys(config):
+        raise UserError(
+            f"{key} cannot be varied: it changes the split or the metrics, so the figures "
+            "could not be compared."
+        )

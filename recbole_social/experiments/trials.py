@@ -1,0 +1,60 @@
+"""Carrying out trials, and keeping the finished ones for a search that is started again."""
+
+import json
+import time
+from dataclasses import asdict, dataclass, field
+from hashlib import sha256
+from pathlib import Path
+
+from recbole_social.errors import Diverged, UserError
+from recbole_social.experiments.objective import Figures, validation
+from recbole_social.pipelines import fitting
+from recbole_social.runs import files
+from recbole_social.runs.folder import INCIDENTAL
+from recbole_social.settings.config import Config
+from recbole_social.training.trainer import score
+
+
+@dataclass(frozen=True)
+class Trial:
+    valid: Figures = field(default_factory=dict)
+    best_epoch: int | None = None
+    seconds: float | None = None
+    failure: str | None = None
+
+    @classmethod
+    def failed(cls, error: Exception) -> "Trial":
+        kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
+        return cls(failure=kind + " ".join(str(error).split()))
+
+
+class Trials:
+    """Reads the data once, and trains once for each choice of settings. It scores no test row."""
+
+    def __init__(self, config: Config, folder: Path) -> None:
+        self._splits, self._folder = fitting.Splits(), folder
+        split = self._splits.read(config)
+        validation(config, split)
+        self._data_digest = split.snapshot().digest()
+
+    def get(self, config: Config) -> Trial:
+        """Raises what may pass, such as a lack of memory, so that it is not kept as a result."""
+        settings = {key: value for key, value in config.values.items() if key not in INCIDENTAL}
+        identity = json.dumps([config["model"], self._data_digest, settings], sort_keys=True)
+        path = self._folder / f"{sha256(identity.encode()).hexdigest()[:20]}.json"
+        try:
+            return Trial(**json.loads(path.read_bytes()))
+        except (OSError, ValueError, TypeError):  # Not there yet, or damaged.
+            trial = self._train(config)
+        files.write_json(path, asdict(trial))
+        return trial
+
+    def _train(self, config: Config) -> Trial:
+        split, started = self._splits.read(config), time.perf_counter()
+        valid = validation(config, split)
+        try:
+            model, progress = fitting.fit(config, split.train, valid)
+            figures = score(config, model, valid).metrics
+        except Diverged as error:
+            return Trial.failed(error)
+        return Trial(figures, progress.best_epoch, round(time.perf_counter() - started, 3))

@@ -1,0 +1,181 @@
+"""Searching for one model's settings on validation data."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from recbole_social.errors import UserError, unknown
+from recbole_social.experiments import tables
+from recbole_social.experiments.objective import answer
+from recbole_social.experiments.protocol import check_variable
+from recbole_social.experiments.search import Search
+from recbole_social.experiments.space import Dimension, read_space, shipped_space
+from recbole_social.experiments.tables import Cell, Table
+from recbole_social.experiments.trials import Trial, Trials
+from recbole_social.pipelines.configure import ConfigFiles, configure, given_values
+from recbole_social.runs import files
+from recbole_social.runs.folder import INCIDENTAL, make_folder
+from recbole_social.settings.config import Config
+from recbole_social.settings.values import Values, merge
+
+logger = logging.getLogger(__name__)
+
+MOST_TRIALS_SHOWN = 10
+
+
+@dataclass(repr=False)
+class Tuning:
+    """What `tune` returns. `str()` gives its best trials, and `path` holds its files."""
+
+    path: Path
+    config: Config
+    trials: list[tuple[Values, Trial]] = field(default_factory=list)
+
+    @property
+    def metric(self) -> str:
+        return self.config["valid_metric"].lower()
+
+    @property
+    def best(self) -> Values:
+        """The searched settings of the trial with the best validation figure."""
+        return self.ranking()[0][0]
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        """One row for each trial, as in `trials.csv`."""
+        rows = [
+            {"trial": number, **chosen}
+            | {f"valid_{name}": value for name, value in trial.valid.items()}
+            | {"best_epoch": trial.best_epoch, "seconds": trial.seconds, "failure": trial.failure}
+            for number, (chosen, trial) in enumerate(self.trials, 1)
+        ]
+        return pd.DataFrame(
+            rows, columns=max(map(list, rows), key=len), dtype=object
+        ).infer_objects()
+
+    def ranking(self) -> list[tuple[Values, Trial]]:
+        """The trials that have a figure, best first and without repeats. The earlier wins a tie."""
+        scored = {str(it[0]): it for it in self.trials if self.metric in it[1].valid}
+        bigger = self.config["valid_metric_bigger"]
+        return sorted(scored.values(), key=lambda it: it[1].valid[self.metric], reverse=bigger)
+
+    def __str__(self) -> str:
+        rows = [
+            [Cell(_short(it)) for it in (*chosen.values(), f"{trial.valid[self.metric]:.4f}")]
+            for chosen, trial in self.ranking()[:MOST_TRIALS_SHOWN]
+        ]
+        count, config = len(self.trials), self.config
+        title = f"{config['model']} on {config['dataset']}: the best of {count} trials"
+        failed = sum(bool(trial.failure) for _, trial in self.trials)
+        notes = [f"{failed} of {count} trials failed; trials.csv says why."] if failed else []
+        return tables.plain(Table(title, [*self.best, f"valid {self.metric}"], rows, notes))
+
+    __repr__ = __str__
+
+
+def tune(
+    model: str | None = None,
+    dataset: str | None = None,
+    *,
+    params_file: str | Path | None = None,
+    algo: str = "exhaustive",
+    max_evals: int | None = None,
+    output_dir: str | Path | None = None,
+    config_files: ConfigFiles = None,
+    preset: str | None = None,
+    **settings: Any,
+) -> Tuning:
+    """Search with RecBole's `HyperTuning`, and write `trials.csv` and `best.yaml` after each trial.
+
+    Args:
+        params_file: A `.hyper` file; by default the one that comes with the model.
+        algo: `exhaustive`, `random` or `bayes`. The setting `seed` fixes what they draw.
+        max_evals: By default the whole grid, or 50 trials of the other two.
+        output_dir: By default `tune-MODEL-DATASET` under `checkpoint_dir`. Trials that finished
+            there with the same settings and data are not trained again.
+        settings: Fixed for all trials, even where the search space names them.
+    """
+    named = {"model": model, "dataset": dataset, "preset": preset}
+    fixed = given_values(config_files, {key: it for key, it in named.items() if it} | settings)
+    base = configure(**fixed)
+    space = _free(read_space(Path(params_file or shipped_space(base["model"]))), settings)
+
+    def configured(chosen: Values) -> Config:
+        return configure(**merge(fixed, chosen))
+
+    def objective(chosen: Values) -> dict[str, Any]:
+        heading = ", ".join(f"{key}={_short(value)}" for key, value in chosen.items())
+        logger.info(f"[{len(tuning.trials) + 1}/{search.max_evals}] {heading}")
+        try:
+            trial = trials.get(configured(chosen))
+        except Exception as error:
+            trial = Trial.failed(error)
+        logger.info(trial.failure or f"valid {tuning.metric} {trial.valid.get(tuning.metric)}")
+        tuning.trials.append((chosen, trial))
+        _write(tuning, fixed)
+        return answer(base, trial.valid, {})
+
+    _check(space, base, configured)
+    search = Search(objective, space, algo, max_evals, base["seed"])
+    name = f"tune-{base['model']}-{base['dataset']}"
+    tuning = Tuning(Path(output_dir or Path(base["checkpoint_dir"], name)), base)
+    trials = Trials(base, tuning.path / "trials")
+    make_folder(tuning.path / "trials")
+    search.run()
+    if not tuning.ranking():
+        raise UserError(f"Every trial failed. The first: {tuning.trials[0][1].failure}")
+    return tuning
+
+
+def _free(space: list[Dimension], settings: Values) -> list[Dimension]:
+    """The dimensions that `settings` leave open."""
+    pinned = ", ".join(it.key for it in space if it.key in settings)
+    if not (free := [it for it in space if it.key not in settings]):
+        raise UserError(f"Nothing is left to search: the settings fix {pinned}.")
+    if pinned:
+        logger.warning(f"Fixed by the settings, and so not searched: {pinned}.")
+    return free
+
+
+def _check(space: list[Dimension], base: Config, configured: Callable[[Values], Config]) -> None:
+    """Refuse a value that is wrong in itself. One that only clashes with another fails its trial."""
+    corners = [{it.key: it.samples()[end] for it in space} for end in (0, -1)]
+    for dimension in space:
+        try:
+            check_variable(dimension.key, base)
+            if dimension.key not in base.values:
+                raise unknown(f"{base['model']} setting", dimension.key, base.values)
+            for value in dimension.samples():
+                _check_any(configured, [it | {dimension.key: value} for it in ({}, *corners)])
+        except UserError as error:
+            raise dimension.error(error) from None
+
+
+def _check_any(configured: Callable[[Values], Config], choices: list[Values]) -> None:
+    errors = []
+    for chosen in choices:
+        try:
+            configured(chosen)
+            return
+        except UserError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _write(tuning: Tuning, fixed: Values) -> None:
+    files.write_text(tuning.path / "trials.csv", tables.csv(tuning.rows))
+    if not tuning.ranking():
+        (tuning.path / "best.yaml").unlink(missing_ok=True)  # It would be an earlier search's.
+        return
+    kept = {key: value for key, value in fixed.items() if key not in INCIDENTAL}
+    text = yaml.safe_dump(merge(kept, tuning.best), sort_keys=False, allow_unicode=True)
+    files.write_text(tuning.path / "best.yaml", text)
+
+
+def _short(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
