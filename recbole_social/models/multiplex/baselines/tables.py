@@ -62,7 +62,7 @@ class Node2Vec(Baseline):
     def compute_node_vectors(self, edge_type: int) -> Tensor:
         if not self.settings.concatenate or len(self.tables) == 1:
             return super().compute_node_vectors(edge_type)
-        parts = torch.stack([F.normalize(part.weight) for part in self.tables], dim=1)
+        parts = torch.stack([F.normalize(rows) for rows in self.tables.parameters()], dim=1)
         # Where a node has no edge, its row is still the noise that it started as.
         return F.normalize((parts * present(self.graph).to(parts)[:, :, None]).flatten(1))
 
@@ -116,7 +116,8 @@ class LINE(Baseline):
         return super().calculate_loss(interaction) + second_order
 
     def compute_node_vectors(self, edge_type: int) -> Tensor:
-        first, second, _ = F.normalize(self.tables[edge_type].weight).chunk(3)
+        rows = torch.arange(2 * self.graph.n_nodes, device=self.device)
+        first, second = self.encode(rows, edge_type).chunk(2)
         return F.normalize(torch.cat([first, second], dim=1))
 
 
