@@ -56,7 +56,9 @@ class Charts:
             self._spread(name, [seconds[name]], [values.mean()], [values.std()], mode="markers")
             for name, values in scores
         ]
-        time = _axis("seconds to train and evaluate", type="log")
+        time = _axis(
+            "seconds to train and evaluate", type="log", dtick="D2", minorloglabels="complete"
+        )
         yield Chart("Accuracy against time", traces, time, _axis(self.metric))
 
     def sweep(self) -> Iterator[Chart]:

@@ -17,6 +17,7 @@ from recbole_social.pipelines.configure import ConfigFiles
 from recbole_social.pipelines.fitting import Splits
 from recbole_social.runs import files
 from recbole_social.runs.folder import DETAILS, Manifest, RunFolder, make_folder
+from recbole_social.training import state
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +60,8 @@ def compare(
             try:
                 if not folder.finished:
                     runner.run(job.config, folder.path)
-                runs.append(Run(job, folder.path, folder.result(), folder.read(DETAILS).tensors))
+                details = state.under("test", folder.read(DETAILS).tensors)
+                runs.append(Run(job, folder.path, folder.result(), details))
             except (RunFailed, UserError) as error:
                 failures.append(Failure(job.variant, job.seed, " ".join(str(error).split())))
                 logger.warning(failures[-1])

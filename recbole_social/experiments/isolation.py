@@ -74,7 +74,7 @@ class Runner:
         return outcome or _died(worker.returncode)
 
 
-def _start_worker() -> subprocess.Popen[bytes]:
+def _start_worker() -> Any:
     # Not `multiprocessing`: it would run the user's script again, and cannot see a notebook.
     return subprocess.Popen(
         [sys.executable, "-c", "from recbole_social.experiments.worker import serve; serve()"],

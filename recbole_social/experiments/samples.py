@@ -20,13 +20,13 @@ def by_seed(comparison: Comparison) -> pd.DataFrame:
 
 def user_metric(comparison: Comparison) -> str:
     """The leading metric if runs keep it for each user, or else the NDCG that they keep."""
-    kept = f"test.{comparison.metric}" in comparison.runs[0].details
+    kept = comparison.metric in comparison.runs[0].details
     return comparison.metric if kept else f"ndcg@{min(comparison.config['topk'])}"
 
 
 def by_query(comparison: Comparison) -> pd.DataFrame:
     """Means over seeds for each list that was scored. All runs have the same, in the same order."""
-    key = f"test.{user_metric(comparison)}"
+    key = user_metric(comparison)
     return pd.DataFrame(
         {
             variant: np.mean([run.details[key].double().numpy() for run in runs], axis=0)
@@ -43,7 +43,7 @@ def by_user(comparison: Comparison) -> pd.DataFrame:
 
 
 def query_facts(comparison: Comparison, name: str) -> np.ndarray | None:
-    facts = comparison.runs[0].details.get(f"test.{name}")
+    facts = comparison.runs[0].details.get(name)
     return None if facts is None else facts.numpy()
 
 

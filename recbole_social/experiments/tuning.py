@@ -143,7 +143,7 @@ def _free(space: list[Dimension], settings: Values) -> list[Dimension]:
 
 
 def _check(space: list[Dimension], base: Config, configured: Callable[[Values], Config]) -> None:
-    """Refuse a value that is wrong in itself. One that only clashes with another fails its trial."""
+    """Refuse a value that is wrong in itself. A clash of two values only fails its trial."""
     corners = [{it.key: it.samples()[end] for it in space} for end in (0, -1)]
     for dimension in space:
         try:

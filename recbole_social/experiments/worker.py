@@ -16,7 +16,7 @@ import threading
 from importlib import import_module
 from logging.handlers import QueueHandler
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import numba
 import psutil
@@ -76,7 +76,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on.
     replies = _Replies(os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # What a model prints is neither a reply nor a result.
-    logger.addHandler(QueueHandler(replies))
+    logger.addHandler(QueueHandler(cast(Any, replies)))
     logger.setLevel(logging.INFO)
     logger.propagate = False
     fitting.logger.setLevel(logging.WARNING)  # The parent has described the data.

@@ -1,0 +1,120 @@
+import json
+import os
+import shutil
+import signal
+
+import pandas as pd
+import pytest
+
+from recbole_social import UserError, compare, register_model, train
+from recbole_social.experiments import samples
+from recbole_social.models import registry
+from recbole_social.resources import DEMOS
+
+MARKUP = "<img src=x onerror=alert(1)>"
+QUICK = {"epochs": 1, "show_progress": False}
+
+
+@pytest.fixture(scope="module")
+def social(tmp_path_factory):
+    class Killed(registry.find_model("Pop").model_class):
+        def __init__(self, config, train):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    class Hungry(registry.find_model("Pop").model_class):
+        def __init__(self, config, train):
+            super().__init__(config, train)
+            self.ballast = b"x" * 300 * 2**20
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(registry, "_registered", {})
+        register_model(Killed)
+        register_model(Hungry, MARKUP)
+        models, folder = f"{MARKUP},Killed,Pop,LightGCN", tmp_path_factory.mktemp("social")
+        options = {"seeds": 2, "sweep": "n_layers=1,2", "output_dir": folder}
+        return compare(models, "demo-social", **options, **QUICK)
+
+
+@pytest.fixture(scope="module")
+def multiplex(tmp_path_factory):
+    data = tmp_path_factory.mktemp("data")
+    (data / "mine").mkdir()
+    edges = (DEMOS / "demo-multiplex" / "demo-multiplex.edge").read_text()
+    (data / "mine" / "mine.edge").write_text(edges.replace("buy", MARKUP))
+    options = {"seeds": 1, "data_path": data, "output_dir": data / "out", "embedding_size": 8}
+    return compare("GATNE-T,SSN_GATNE-T", "mine", **options, **QUICK)
+
+
+def test_a_killed_model_does_not_end_the_comparison(social):
+    assert [failure[:2] for failure in social.failures] == [("Killed", 2020), ("Killed", 2021)]
+    assert "SIGKILL" in str(social)
+    rows = pd.read_csv(social.path / "results.csv")
+    assert list(rows)[:3] == ["model", "seed", "recall@10"]
+    assert list(rows.model) == [MARKUP] * 2 + ["Pop"] * 2 + ["LightGCN"] * 4
+
+
+def test_memory_is_each_runs_own(social):
+    peak = social.rows.groupby("model").peak_memory_mib.min()
+    assert peak[MARKUP] > peak["Pop"] + 200
+
+
+def test_figures_are_those_of_train(social, tmp_path):
+    alone = train("LightGCN", "demo-social", seed=2021, n_layers=2, output_dir=tmp_path, **QUICK)
+    assert social.runs[-1].facts["test"] == alone.test
+    assert list(samples.by_user(social).mean()) == pytest.approx(
+        list(social.over_seeds("ndcg@10").mean()), abs=1e-5
+    )
+
+
+def test_only_the_same_run_is_skipped(social, tmp_path):
+    folder = shutil.copytree(social.path, tmp_path / "again")
+    result = folder / "Pop-seed2020" / "result.json"
+    result.write_text(json.dumps(json.loads(result.read_text()) | {"best_epoch": 99}))
+    options = {"seeds": 1, "output_dir": folder, **QUICK}
+    assert list(compare("Pop", "demo-social", **options).rows.best_epoch) == [99]
+    other = compare("Pop", "demo-social", split_seed=1, **options)
+    assert list(other.rows.run) == ["Pop-seed2020-2"]
+
+
+@pytest.mark.parametrize(
+    ("models", "options", "message"),
+    [
+        ("Pop,LigthGCN", {}, "Did you mean 'LightGCN'"),
+        ("Pop,pop", {}, "listed twice"),
+        ("Pop,BPR", {"n_heads": 2}, "n_heads"),
+        ("Pop,LightGCN", {"sweep": "n_layers=1,-1"}, "LightGCN: Bad setting n_layers"),
+        ("Pop", {"sweep": "split_seed=1,2"}, "cannot be varied"),
+        ("Pop", {"seeds": 0}, "seeds"),
+        ("Pop,BPR:own.yaml", {}, "split_seed is 2020 for Pop and 1 for BPR"),
+    ],
+)
+def test_mistakes_are_found_before_any_run(models, options, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own.yaml").write_text("split_seed: 1")
+    with pytest.raises(UserError, match=message):
+        compare(models, "demo-social", output_dir="out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_reports_draw_in_a_browser_with_names_as_text(social, multiplex):
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, requests, errors = browser.new_page(), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        for comparison, expected in (
+            (social, ["Sweep of n_layers", "By the user's friends", "Paired by users"]),
+            (multiplex, ["By edge type", "By the node's training edges", "Paired by nodes"]),
+        ):
+            page.goto((comparison.path / "report.html").as_uri())
+            page.wait_for_function(
+                "() => [...document.querySelectorAll('.chart')]"
+                ".every(chart => chart.querySelector('.point'))"
+            )
+            text = page.inner_text("body")
+            assert [it for it in (*expected, "too few seeds") if it not in text] == []
+            assert MARKUP in page.locator("svg text").all_text_contents()
+            assert page.locator("img").count() == 0
+    assert errors == []
+    assert [url.partition(":")[0] for url in requests] == ["file", "file"]

@@ -1,0 +1,84 @@
+import pandas as pd
+import pytest
+from recbole.trainer import HyperTuning
+
+from recbole_social import UserError, configure, objective_function, train, tune
+from recbole_social.experiments.objective import answer
+from recbole_social.experiments.search import Search
+from recbole_social.experiments.space import read_space, shipped_space
+from recbole_social.pipelines import fitting
+
+
+@pytest.fixture
+def search(tmp_path):
+    def run(space, **options):
+        (tmp_path / "s.hyper").write_text(space)
+        options |= {"params_file": tmp_path / "s.hyper", "output_dir": tmp_path / "out"}
+        return tune("BPR", "demo-social", epochs=1, **options)
+
+    return run
+
+
+def test_the_best_trial_can_be_trained_again(search, tmp_path, capsys):
+    tuning = search("learning_rate choice [1e30, 0.001, 0.05]\nembedding_size quniform 8, 16, 8")
+    assert capsys.readouterr().out == ""
+    rows = pd.read_csv(tuning.path / "trials.csv")
+    assert len(rows) == 6
+    assert list(rows.failure.notna()) == list(rows.learning_rate > 1)
+    again = train(config_files=tuning.path / "best.yaml", output_dir=tmp_path / "run")
+    assert again.valid["ndcg@10"] == rows["valid_ndcg@10"].max()
+
+
+@pytest.mark.parametrize("algo", ["random", "bayes"])
+def test_a_search_goes_on_from_its_finished_trials(search, algo, monkeypatch):
+    first = search("learning_rate loguniform -6, -2", algo=algo, max_evals=2)
+    fits, fit = [], fitting.fit
+    monkeypatch.setattr(fitting, "fit", lambda *given: fits.append(1) or fit(*given))
+    longer = search("learning_rate loguniform -6, -2", algo=algo, max_evals=3)
+    assert longer.trials[:2] == first.trials
+    assert len(fits) == 1
+
+
+def test_the_whole_grid_runs_without_any_gain(tmp_path):
+    (tmp_path / "s.hyper").write_text("a choice ['[1,2]', [3]]\r\n\n# note\nb\tquniform 1,15,1")
+    seen, flat = [], answer(configure("Pop", "demo-social"), {}, {})
+    space = read_space(tmp_path / "s.hyper")
+    Search(lambda it: seen.append([*it.values()]) or flat, space, "exhaustive", None, 0).run()
+    assert sorted(seen) == [[a, b] for a in ([1, 2], [3]) for b in range(1, 16)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "learning_rate choice list(range(3))",
+        "learning_rate choice [0.1, -1]",
+        "learning_rate uniform 0.1, 0.2",
+        "learning_rat choice [0.1]",
+        "split_seed choice [1, 2]",
+        "learning_rate",
+    ],
+)
+def test_a_bad_line_is_named(search, line):
+    with pytest.raises(UserError, match=r"s\.hyper, line 2"):
+        search(f"embedding_size choice [8]\n{line}")
+
+
+@pytest.mark.parametrize("model", ["GNNSR", "GNNSR_MAM", "LightGCN", "SSN_GATNE-T", "GATNE-I"])
+def test_shipped_spaces_are_valid_here_and_in_recbole(model):
+    dataset = "demo-multiplex" if "GATNE" in model else "demo-social"
+    space = read_space(shipped_space(model))
+    for end in (0, -1):
+        configure(model, dataset, **{it.key: it.samples()[end] for it in space})
+    stock = HyperTuning(objective_function, params_file=shipped_space(model))
+    assert list(stock.space) == [it.key for it in space]
+
+
+def test_recboles_own_tuner_takes_the_objective(tmp_path):
+    (tmp_path / "f.yaml").write_text("{model: GATNE-T, dataset: demo-multiplex, epochs: 1}")
+    choices = {"choice": {"learning_rate": [1e-6, 0.02], "embedding_size": [16.0]}}
+    stock = HyperTuning(
+        objective_function, params_dict=choices, fixed_config_file_list=[tmp_path / "f.yaml"]
+    )
+    stock.run()
+    assert stock.best_params["learning_rate"] == 0.02
+    assert all("roc_auc" in result["test_result"] for result in stock.params2result.values())
