@@ -65,7 +65,8 @@ class Benchmark:
         if status:
             sys.exit(f"The run on {dataset} failed.")
         gib = usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-        return json.loads((output / "result.json").read_text()) | {"wall": wall, "gib": gib}
+        costs = {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "gib": gib}
+        return json.loads((output / "result.json").read_text()) | costs
 
     def accuracy(self, part: str) -> list[dict[str, Any]]:
         dataset, settings, least = PARTS[part]
@@ -81,12 +82,12 @@ class Benchmark:
         split = Splits().read(config)
         peer = GensimDeepWalk(config, split.train, self.threads).eval()
         peer_test = evaluation_of(config, split, "test").score(peer).metrics
-        self.record("amazon, gensim's DeepWalk", [{"test": peer_test, "wall": peer.seconds}])
+        self.record("amazon, gensim's DeepWalk", [{"test": peer_test, **peer.costs}])
 
-        wall = fmean(run["wall"] for run in runs)
-        self.require("whole run / gensim's time", wall / peer.seconds, "<=", 2)
+        wall, peer_wall = fmean(run["wall"] for run in runs), peer.costs["wall"]
+        self.require("whole run / gensim's time", wall / peer_wall, "<=", 2)
         passing = fmean(self.seconds_to_pass(run) for run in runs)
-        self.require(f"time to {PAPER_ROC_AUC} / gensim's time", passing / peer.seconds, "<=", 0.5)
+        self.require(f"time to {PAPER_ROC_AUC} / gensim's time", passing / peer_wall, "<=", 0.5)
         n_pairs = pairs_in_an_epoch(config, split.train)
         rate = fmean(n_pairs * run["epochs"] / run["seconds"]["train"] for run in runs)
         self.require("training pairs a second", round(rate), ">=", 200_000)
@@ -103,7 +104,8 @@ class Benchmark:
     def record(self, label: str, runs: list[dict[str, Any]]) -> None:
         columns = ([run["test"][name] for run in runs] for name in SHOWN)
         cells = [f"{fmean(values):.4f} ±{pstdev(values):.4f}" for values in columns]
-        self.figures.append([label, *cells, f"{fmean(run['wall'] for run in runs):.1f}"])
+        seconds = [f"{fmean(run[clock] for run in runs):.1f}" for clock in ("wall", "cpu")]
+        self.figures.append([label, *cells, *seconds])
 
     def require(self, label: str, value: float, relation: str, bound: float) -> None:
         is_met = value >= bound if relation == ">=" else value <= bound
@@ -115,15 +117,16 @@ class GensimDeepWalk(MultiplexModel):
 
     def __init__(self, config: Any, dataset: Any, threads: int) -> None:
         super().__init__(config, dataset)
-        self.seconds, self.tables = 0.0, []
+        self.costs, self.tables = {"wall": 0.0, "cpu": 0.0}, []
         for adjacency in self.graph.adjacencies:
             blocks = Walker(adjacency).blocks(20, 10, 1 << 16, np.random.default_rng(0))
             walks = torch.cat(list(blocks)).tolist()
-            started = time.perf_counter()
+            started, cpu_started = time.perf_counter(), time.process_time()
             words = Word2Vec(
                 walks, vector_size=200, window=5, min_count=1, sg=1, epochs=5, workers=threads
             ).wv
-            self.seconds += time.perf_counter() - started
+            self.costs["wall"] += time.perf_counter() - started
+            self.costs["cpu"] += time.process_time() - cpu_started
             table = torch.zeros(self.graph.n_nodes, 200)
             table[words.index_to_key] = torch.from_numpy(words.get_normed_vectors())
             self.tables.append(table)
@@ -157,7 +160,7 @@ def main() -> int:
             if part == "amazon":
                 benchmark.speed(runs)
     print(f"Test figures, mean ±deviation of {arguments.seeds} seeds, {arguments.threads} threads")
-    print(tabulate(benchmark.figures, ["", *SHOWN, "seconds"], "github"), end="\n\n")
+    print(tabulate(benchmark.figures, ["", *SHOWN, "seconds", "CPU seconds"], "github"), end="\n\n")
     print(tabulate(benchmark.targets, ["target", "measured", "bound", "met"], "github"))
     return 0 if all(target[-1] for target in benchmark.targets) else 1
 

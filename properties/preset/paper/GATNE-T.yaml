@@ -14,6 +14,6 @@ train_batch_size: 64
 epochs: 100
 stopping_step: 5
 learner: sgd
-learning_rate: 0.5
+learning_rate: 2.0
 learning_rate_decay: 1.0
 layer_rate_factor: 1.0
