@@ -16,6 +16,7 @@ _HOMES = {
     "compare": "experiments.comparing",
     "tune": "experiments.tuning",
     "objective_function": "experiments.objective",
+    "Recommender": "serving.base",
     "register_model": "models.registry",
     "model_names": "models.registry",
 }

@@ -1,2 +1,7 @@
 class: models.social.stock.BPR
 extends: RecBole-BPR
+learning_rate: 0.01
+weight_decay: 5.0e-6
+steps_per_epoch: 16
+eval_step: 5
+stopping_step: 3

@@ -7,5 +7,5 @@ n_candidates: 50      # From the model and from walks each; half as many from fr
 largest_degree: 2000  # A step through a larger hub follows a sample of this many edges.
 without_evidence: []  # Any of: model, walks, ratings, trust, degrees, categories.
 n_trees: 200
-n_leaves: 16
-tree_learning_rate: 0.08
+n_leaves: 48
+tree_learning_rate: 0.05

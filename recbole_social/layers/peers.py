@@ -45,7 +45,7 @@ class SelfGate(nn.Linear):
 
 
 class ChannelAttention(nn.Module):
-    r"""Mixes a user's channels :math:`p_c` with the weights :math:`\mathrm{softmax}_c(a^T W p_c)`."""
+    r"""Mixes a user's channels :math:`p_c` by :math:`\mathrm{softmax}_c(a^T W p_c)`."""
 
     def __init__(self, size: int) -> None:
         super().__init__()

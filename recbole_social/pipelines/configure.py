@@ -16,7 +16,7 @@ from recbole_social.models.registry import STOCK_PROPERTIES, ModelSpec, find_mod
 from recbole_social.pipelines.families import FAMILIES, Family, family_of
 from recbole_social.resources import PROPERTIES
 from recbole_social.settings.config import Config
-from recbole_social.settings.schema import RunSettings
+from recbole_social.settings.schema import RunSettings, Settings
 from recbole_social.settings.values import Values, merge, read_yaml
 from recbole_social.training.ranking import LIST_METRICS
 
@@ -117,9 +117,8 @@ def checked_config(
     values["metrics"] = list(dict.fromkeys(map(_metric, values["metrics"])))
     if stops_on_default and values["valid_metric"].lower() == "ndcg@10":
         values["valid_metric"] = _nearest_stopping_metric(values)
-    for schema in (family.split.Settings, getattr(spec.model_class, "Settings", None)):
-        if schema:
-            schema.of(values)
+    for part in (family.split, spec.model_class, getattr(spec.model_class, "FirstStage", None)):
+        getattr(part, "Settings", Settings).of(values)
     config = Config(spec.name, spec.model_class, dataset, values)
     computed = family.evaluation.metric_names(config)
     if values["valid_metric"].lower() not in computed:

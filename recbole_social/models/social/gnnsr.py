@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor, nn
+from torch.nn import functional
 
 from recbole_social.data.social import SocialDataset
 from recbole_social.errors import UserError
@@ -82,7 +83,7 @@ class GNNSR(LightGCN):
         return Encoded(vectors, means[1], *initials[:2], self.settings.link_weight * link_loss)
 
     def encode_all(self) -> tuple[Tensor, Tensor]:
-        """Takes the users in blocks, since the social branch holds a dozen vectors for each link."""
+        """Takes the users in blocks: the social branch holds a dozen vectors for each link."""
         users, items = self._all_means().split([self.n_users, self.n_items])
         inputs, social = self._social_inputs(users), []
         blocks = (self.trust.indptr[1:] // LINKS_PER_BLOCK).unique(return_counts=True)[1].tolist()
@@ -93,6 +94,8 @@ class GNNSR(LightGCN):
 
     def vector_terms(self, profile: Profile) -> Terms:
         from_items, circle = super().vector_terms(profile), profile.friends
+        if profile.user is None:
+            return self._newcomer_terms(from_items, circle.indices)
         own = from_items
         if self.settings.social_input == "initial":
             own = Terms(0 * own.items, own.friends, self.initial_vector(profile))
@@ -100,6 +103,15 @@ class GNNSR(LightGCN):
         gate, of_friends = self.social.terms(own.total(), inputs[circle.indices], circle.row_ids())
         from_friends = Terms(gate * own.items, of_friends, gate * own.rest)
         return Terms(*map(self._fuse, from_items, from_friends))
+
+    def _newcomer_terms(self, from_items: Terms, friends: Tensor) -> Terms:
+        """Each side counts by the root of its number of edges, and friends by their final vectors.
+
+        The social branch learns to correct a user's own vector, so it is no use without one.
+        """
+        weight = len(from_items.items) ** 0.5 / from_items.total().norm().clamp(min=1e-12)
+        of_friends = functional.normalize(self.embeddings()[0][friends]) / len(friends) ** 0.5
+        return Terms(weight * from_items.items, of_friends, from_items.rest)
 
     def _social_inputs(self, propagated_users: Tensor) -> Tensor:
         is_propagated = self.settings.social_input == "propagated"

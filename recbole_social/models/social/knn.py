@@ -84,7 +84,7 @@ class CDRec(NeighbourModel):
 
 
 def cosine_neighbours(rows: Csr, k: int, shrink: float = 0.0) -> Csr:
-    """For each row of a binary matrix, the k others with the largest |a ∩ b| / (|a| |b| + shrink)."""
+    """For each binary row a, the k other rows b with the largest |a ∩ b| / (|a| |b| + shrink)."""
     n_rows, norms = rows.shape[0], rows.degrees().sqrt()
     itself = Csr.from_pairs(torch.arange(n_rows), torch.arange(n_rows), (n_rows, n_rows))
     lists = strongest(rows, rows.transposed(), k, itself, divisors=(norms, norms, shrink))
