@@ -5,12 +5,7 @@
 Needs the `benchmarks` extra. Exits with 1 if a target is missed.
 """
 
-import argparse
-import json
-import os
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from statistics import fmean, pstdev
@@ -19,6 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 from gensim.models import Word2Vec
+from harness import Targets, options, timed_run
 from tabulate import tabulate
 
 import recbole_social
@@ -27,7 +23,6 @@ from recbole_social.kernels.walks import Walker, skip_gram_pairs
 from recbole_social.models.multiplex.base import MultiplexModel
 from recbole_social.pipelines.fitting import Splits, evaluation_of
 
-COMMAND = [sys.executable, str(Path(__file__).parents[1] / "run_recbole_social.py")]
 PAPER_ROC_AUC = 0.9754
 SHOWN = ["roc_auc", "pr_auc", "f1", "leakfree_roc_auc", "recall@10", "ndcg@10"]
 # For each part: the data set, the settings beyond the defaults, and the least mean test figures.
@@ -44,54 +39,40 @@ PARTS: dict[str, tuple[str, dict[str, Any], dict[str, float]]] = {
 
 
 class Benchmark:
-    def __init__(self, folder: Path, seeds: int, threads: int) -> None:
-        self.folder, self.seeds, self.threads = folder, seeds, threads
+    def __init__(self, data_path: Path, seeds: int) -> None:
+        self.data_path, self.seeds = data_path, seeds
         self.figures: list[list[str]] = []
-        self.targets: list[list[Any]] = []
+        self.targets = Targets()
 
     def run(self, dataset: str, **settings: Any) -> dict[str, Any]:
-        """One command's `result.json`, with its time from start to exit and its peak memory."""
-        output = Path(tempfile.mkdtemp(dir=self.folder), "run")
-        settings |= {"model": "SSN_GATNE-T", "dataset": dataset, "data_path": self.folder}
-        settings |= {"output_dir": output, "use_gpu": False, "show_progress": False}
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            [*COMMAND, *(f"--{key}={value}" for key, value in settings.items())],
-            env=os.environ | {"OMP_NUM_THREADS": str(self.threads)},
-            stdout=subprocess.DEVNULL,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - started
-        if status:
-            sys.exit(f"The run on {dataset} failed.")
-        gib = usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-        costs = {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "gib": gib}
-        return json.loads((output / "result.json").read_text()) | costs
+        return timed_run(model="SSN_GATNE-T", dataset=dataset, data_path=self.data_path, **settings)
 
     def accuracy(self, part: str) -> list[dict[str, Any]]:
         dataset, settings, least = PARTS[part]
-        recbole_social.configure(dataset=dataset, data_path=self.folder)  # Converts it, untimed.
+        recbole_social.configure(dataset=dataset, data_path=self.data_path)  # Converts it, untimed.
         runs = [self.run(dataset, seed=seed, **settings) for seed in range(self.seeds)]
         self.record(" ".join([dataset, *(f"{k}={v}" for k, v in settings.items())]), runs)
         for name, bound in least.items():
-            self.require(f"{part}: {name}", fmean(run["test"][name] for run in runs), ">=", bound)
+            self.targets.at_least(
+                f"{part}: {name}", fmean(run["test"][name] for run in runs), bound
+            )
         return runs
 
     def speed(self, runs: list[dict[str, Any]]) -> None:
-        config = recbole_social.configure("SSN_GATNE-T", "amazon", data_path=self.folder)
+        config = recbole_social.configure("SSN_GATNE-T", "amazon", data_path=self.data_path)
         split = Splits().read(config)
-        peer = GensimDeepWalk(config, split.train, self.threads).eval()
+        peer = GensimDeepWalk(config, split.train, torch.get_num_threads()).eval()
         peer_test = evaluation_of(config, split, "test").score(peer).metrics
         self.record("amazon, gensim's DeepWalk", [{"test": peer_test, **peer.costs}])
 
         wall, peer_wall = fmean(run["wall"] for run in runs), peer.costs["wall"]
-        self.require("whole run / gensim's time", wall / peer_wall, "<=", 2)
+        self.targets.at_most("whole run / gensim's time", wall / peer_wall, 2)
         passing = fmean(self.seconds_to_pass(run) for run in runs)
-        self.require(f"time to {PAPER_ROC_AUC} / gensim's time", passing / peer_wall, "<=", 0.5)
+        self.targets.at_most(f"time to {PAPER_ROC_AUC} / gensim's time", passing / peer_wall, 0.5)
         n_pairs = pairs_in_an_epoch(config, split.train)
         rate = fmean(n_pairs * run["epochs"] / run["seconds"]["train"] for run in runs)
-        self.require("training pairs a second", round(rate), ">=", 200_000)
-        self.require("peak GiB", max(run["gib"] for run in runs), "<=", 2)
+        self.targets.at_least("training pairs a second", round(rate), 200_000)
+        self.targets.at_most("peak GiB", max(run["gib"] for run in runs), 2)
 
     def seconds_to_pass(self, run: dict[str, Any]) -> float:
         """The whole command again, cut to the fewest epochs whose test figure beats the paper's."""
@@ -106,10 +87,6 @@ class Benchmark:
         cells = [f"{fmean(values):.4f} ±{pstdev(values):.4f}" for values in columns]
         seconds = [f"{fmean(run[clock] for run in runs):.1f}" for clock in ("wall", "cpu")]
         self.figures.append([label, *cells, *seconds])
-
-    def require(self, label: str, value: float, relation: str, bound: float) -> None:
-        is_met = value >= bound if relation == ">=" else value <= bound
-        self.targets.append([label, round(value, 4), f"{relation} {bound}", is_met])
 
 
 class GensimDeepWalk(MultiplexModel):
@@ -146,23 +123,20 @@ def pairs_in_an_epoch(config: Any, train: Any) -> int:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--threads", type=int, default=2, help="for gensim and for the command")
     arguments = parser.parse_args()
 
-    with tempfile.TemporaryDirectory() as folder:
-        benchmark = Benchmark(Path(folder), arguments.seeds, arguments.threads)
-        benchmark.run("demo-multiplex", epochs=1)  # Compiles the kernels, as only a first run does.
-        for part in arguments.parts:
-            runs = benchmark.accuracy(part)
-            if part == "amazon":
-                benchmark.speed(runs)
-    print(f"Test figures, mean ±deviation of {arguments.seeds} seeds, {arguments.threads} threads")
-    print(tabulate(benchmark.figures, ["", *SHOWN, "seconds", "CPU seconds"], "github"), end="\n\n")
-    print(tabulate(benchmark.targets, ["target", "measured", "bound", "met"], "github"))
-    return 0 if all(target[-1] for target in benchmark.targets) else 1
+    benchmark = Benchmark(arguments.data_path, arguments.seeds)
+    benchmark.run("demo-multiplex", epochs=1)  # Compiles the kernels, as only a first run does.
+    for part in arguments.parts:
+        runs = benchmark.accuracy(part)
+        if part == "amazon":
+            benchmark.speed(runs)
+    print(f"Test figures, mean ±deviation of {arguments.seeds} seeds")
+    print(tabulate(benchmark.figures, ["", *SHOWN, "seconds", "CPU seconds"], "github"))
+    return benchmark.targets.report()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,117 @@
+"""The runs behind docs/results.md. Each is kept in the output folder, and never made twice."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import recbole_social
+from recbole_social.data.atomic import read_atomic, write_atomic
+from recbole_social.data.known import locate
+from recbole_social.data.split import Snapshot
+from recbole_social.pipelines import fitting
+from recbole_social.runs.files import write_json
+from recbole_social.training.trainer import score
+
+SOCIAL_MAIN = "SocialRanker,GNNSR_MAM,LightGCN"
+SOCIAL_ABLATIONS = "GNNSR_AM,GNNSR"
+SOCIAL_QUICK = "P3,CDRec,ItemKNN,Pop"
+SOCIAL_SLOW = "SAMN,DiffNet,BPR,MHCN,NGCF"
+LINK_MAIN = "LinkRanker,SSN_GATNE-T,GCN"
+LINK_ABLATIONS = "S_GATNE-T,GATNE-T"
+LINK_SLOW = (
+    "DeepWalk,NetMF,FAME,FAMEm,LINE,node2vec,metapath2vec,PMNE-n,PMNE-r,PMNE-c,MVE,MNE,"
+    "GATNE-I,ANRL,GraphSAGE"
+)
+# Social data on which no setting was chosen, with no ratings: one edge type of a multiplex graph
+# as the likes, and another as the trust.
+RECAST = {
+    "twitter-as-social": ("twitter", "twitter.train.edge", "1", "2"),
+    "youtube-as-social": ("youtube-resplit", "youtube-resplit.edge", "3", "1"),
+}
+
+
+class Study(NamedTuple):
+    dataset: str
+    models: str
+    seeds: int
+    sweep: str | None = None
+
+
+STUDIES = {
+    "epinions-main": Study("epinions", SOCIAL_MAIN, 3),
+    "epinions-ablations": Study("epinions", SOCIAL_ABLATIONS, 3),
+    "epinions-quick": Study("epinions", SOCIAL_QUICK, 1),
+    "epinions-slow": Study("epinions", SOCIAL_SLOW, 1),
+    "epinions-shuffled": Study("epinions", "GNNSR_MAM", 3, "shuffle_trust=true"),
+    "lastfm-main": Study("lastfm", f"{SOCIAL_MAIN},{SOCIAL_ABLATIONS}", 3),
+    "lastfm-others": Study("lastfm", f"{SOCIAL_QUICK},{SOCIAL_SLOW}", 1),
+    "lastfm-layers": Study("lastfm", "GNNSR_MAM", 3, "n_layers=1,2,3,4"),
+    "filmtrust-main": Study("filmtrust", SOCIAL_MAIN, 3),
+    "filmtrust-others": Study("filmtrust", f"{SOCIAL_QUICK},SAMN,DiffNet", 1),
+    "ciaodvd-main": Study("ciaodvd", SOCIAL_MAIN, 3),
+    "ciaodvd-others": Study("ciaodvd", f"{SOCIAL_QUICK},SAMN,DiffNet", 1),
+    "ciaodvd-categories": Study("ciaodvd", "GNNSR_MAM", 3, "use_categories=true"),
+    **{
+        f"{dataset}-{name}": Study(dataset, models, seeds)
+        for dataset in ("amazon", "twitter")
+        for name, models, seeds in (
+            ("main", LINK_MAIN, 3),
+            ("ablations", LINK_ABLATIONS, 3),
+            ("slow", LINK_SLOW, 1),
+        )
+    },
+    **{name: Study(name, "SocialRanker,GNNSR_MAM,P3,Pop", 1) for name in RECAST},
+    "amazon-learners": Study("amazon", "SSN_GATNE-T", 1, "learner=adagrad,rmsprop,momentum,sgd"),
+}
+EVIDENCE_STUDIES = {
+    f"{name}-evidence": name for name in ("epinions", "ciaodvd", "amazon", "twitter")
+}
+
+
+def comparison(name: str, data_path: Path, output_dir: Path) -> Any:
+    dataset, models, seeds, sweep = STUDIES[name]
+    if dataset in RECAST:
+        _recast(dataset, data_path)
+    folder = output_dir / "results" / name
+    return recbole_social.compare(
+        models, dataset, seeds=seeds, sweep=sweep, data_path=data_path, output_dir=folder
+    )
+
+
+def evidence(name: str, data_path: Path, output_dir: Path) -> dict[str, dict[str, float]]:
+    """The ranker's test figures without each group of evidence, all on one first stage."""
+    path = output_dir / "results" / f"{name}.json"
+    config = recbole_social.configure(
+        dataset=EVIDENCE_STUDIES[name], data_path=data_path, checkpoint_seconds=0
+    )
+    kept = json.loads(path.read_text()) if path.exists() else {}
+    settings = {key: value for key, value in config.values.items() if key != "data_path"}
+    figures = kept["figures"] if kept.get("settings") == settings else {}
+    split = fitting.Splits().read(config)
+    valid, test = (fitting.evaluation_of(config, split, part) for part in ("valid", "test"))
+    last: dict[str, Snapshot] = {}
+    for group in config.model_class.evidence_groups:
+        if group in figures or (group == "categories" and not split.train.catalogue.category_names):
+            continue
+        without = config.changed(without_evidence=[group])
+        model, _ = fitting.fit(
+            without,
+            split.train,
+            valid,
+            checkpoint=last.get("it"),
+            save=lambda it: last.update(it=it),
+        )
+        figures[group] = score(without, model, test).metrics
+        write_json(path, {"settings": settings, "figures": figures})
+    return figures
+
+
+def _recast(name: str, data_path: Path) -> None:
+    source, file, likes, trust = RECAST[name]
+    edges, _ = read_atomic(locate(source, data_path) / file)
+    (data_path / name).mkdir(exist_ok=True)
+    files = {"inter": (likes, ["user_id", "item_id"]), "net": (trust, ["source_id", "target_id"])}
+    for suffix, (edge_type, names) in files.items():
+        pairs = edges.loc[edges.edge_type == edge_type, ["source_id", "target_id"]]
+        path = data_path / name / f"{name}.{suffix}"
+        write_atomic(path, pairs.set_axis(names, axis=1), dict.fromkeys(names, "token"))
