@@ -26,7 +26,7 @@ LINK_SLOW = (
 # as the likes, and another as the trust.
 RECAST = {
     "twitter-as-social": ("twitter", "twitter.train.edge", "1", "2"),
-    "youtube-as-social": ("youtube-resplit", "youtube-resplit.edge", "3", "1"),
+    "youtube-as-social": ("youtube-resplit", "youtube-resplit.edge", "3", "2"),
 }
 
 

@@ -32,7 +32,7 @@ def read(path: Path, dataset: Any) -> Catalogue:
     rows = rows.reindex([None, *dataset.field2id_token[dataset.iid_field][1:]], fill_value="")
     rows = rows.reset_index(drop=True)
 
-    titles = next((rows[name].tolist() for name in TITLE_COLUMNS if name in rows), [])
+    titles: list[str] = next((rows[name].tolist() for name in TITLE_COLUMNS if name in rows), [])
     labels = pd.Series([], dtype=object)
     for name in [name for name in CATEGORY_COLUMNS if name in rows][:1]:
         labels = rows[name]

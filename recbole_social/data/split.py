@@ -25,7 +25,7 @@ class Snapshot(NamedTuple):
         digest = hashlib.sha256(json.dumps(self.facts, sort_keys=True).encode())
         for name in sorted(self.tensors):
             digest.update(name.encode())
-            digest.update(self.tensors[name].cpu().contiguous().numpy())
+            digest.update(self.tensors[name].cpu().contiguous().numpy().data)
         return digest.hexdigest()
 
 

@@ -1,5 +1,7 @@
 """What the raters of a candidate item say for it, given how each is related to the user."""
 
+from typing import Any
+
 import numba
 import numpy as np
 import torch
@@ -56,11 +58,12 @@ def count_votes(
     """
     starts = torch.nn.functional.pad((candidates >= 0).sum(dim=1).cumsum(0), (1, 0))
     out = torch.zeros(int(starts[-1]), N_VOTES)
-    matrices = (matrix.arrays() for matrix in (*people, raters, trust))
+    matrices = [matrix.arrays() for matrix in (*people, raters, trust)]
     scales = user_degrees.clamp(min=1).float().rsqrt()
     tensors = selves, scales, starts, candidates[candidates >= 0], out
-    n_threads = max(1, min(numba.get_num_threads(), len(selves)))
-    _count(*matrices, *(tensor.numpy() for tensor in tensors), n_threads)
+    arguments: list[Any] = [*matrices, *(tensor.numpy() for tensor in tensors)]
+    arguments.append(max(1, min(numba.get_num_threads(), len(selves))))
+    _count(*arguments)
     return out
 
 
@@ -92,7 +95,7 @@ def _count(
 
 
 @numba.njit(cache=True, inline="always")
-def _tie(ties: np.ndarray, user: int, mark: float) -> np.ndarray:
+def _tie(ties: np.ndarray, user: int, mark: np.float32) -> np.ndarray:
     tie = ties[user]
     if tie[_MARK] != mark:
         tie[:] = 0
@@ -102,7 +105,7 @@ def _tie(ties: np.ndarray, user: int, mark: float) -> np.ndarray:
 
 @numba.njit(cache=True)
 def _tie_by_items(
-    ties: np.ndarray, mark: float, liked: _Arrays, row: int, raters: _Arrays, itself: int
+    ties: np.ndarray, mark: np.float32, liked: _Arrays, row: int, raters: _Arrays, itself: int
 ) -> float:
     (indptr, users, ratings), total = raters, 1e-9
     for entry in range(liked[0][row], liked[0][row + 1]):
@@ -120,7 +123,12 @@ def _tie_by_items(
 
 @numba.njit(cache=True)
 def _tie_by_trust(
-    ties: np.ndarray, mark: float, friends: _Arrays, followers: _Arrays, row: int, trust: _Arrays
+    ties: np.ndarray,
+    mark: np.float32,
+    friends: _Arrays,
+    followers: _Arrays,
+    row: int,
+    trust: _Arrays,
 ) -> None:
     for follower in followers[1][followers[0][row] : followers[0][row + 1]]:
         _tie(ties, follower, mark)[_FOLLOWER] = 1
@@ -135,7 +143,7 @@ def _tie_by_trust(
 @numba.njit(cache=True, fastmath=True)
 def _vote(
     ties: np.ndarray,
-    mark: float,
+    mark: np.float32,
     raters: _Arrays,
     item: int,
     scales: np.ndarray,

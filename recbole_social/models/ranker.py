@@ -46,7 +46,7 @@ class Ranker(GeneralRecommender):
         self.trees = Trees(self.settings)
 
     def hold_out(self, train: Any) -> tuple[Any, Any]:
-        """The training part less about `holdout_share` of it, and what `learn` needs of the rest."""
+        """The training part less `holdout_share` of it, and the rest as `learn` takes it."""
         raise NotImplementedError
 
     def learn(self, held_out: Any, trees: Trees) -> None:

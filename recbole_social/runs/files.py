@@ -90,5 +90,5 @@ def damaged(path: Path, cause: object) -> UserError:
 def _checksum(tensors: Mapping[str, torch.Tensor]) -> int:
     checksum = 0
     for name in sorted(tensors):
-        checksum = zlib.crc32(tensors[name].numpy(), zlib.crc32(name.encode(), checksum))
+        checksum = zlib.crc32(tensors[name].numpy().data, zlib.crc32(name.encode(), checksum))
     return checksum

@@ -182,8 +182,9 @@ class Trainer(StockTrainer):
     def step(self, batch: Any, loss_func: Any = None) -> float:
         """One update of the weights."""
         self.optimizer.zero_grad()
-        loss = (loss_func or self.model.calculate_loss)(batch.to(self.device))
-        loss = sum(loss) if isinstance(loss, tuple) else loss
+        loss: Any = (loss_func or self.model.calculate_loss)(batch.to(self.device))
+        if isinstance(loss, tuple):
+            loss = sum(loss[1:], loss[0])
         loss.backward()
         self._update()
         return loss.item()

@@ -46,8 +46,9 @@ class Evidence:
         self.categories = dataset.catalogue.categories.row_normalised()
 
     def people(self, users: Tensor, vectors: Tensor) -> People:
-        rows = (matrix.rows(users) for matrix in (self.ratings, self.trust, self.followers))
-        return People(users, *rows, vectors)
+        graphs = self.ratings, self.trust, self.followers
+        ratings, friends, followers = (graph.rows(users) for graph in graphs)
+        return People(users, ratings, friends, followers, vectors)
 
     def by_walks(self, people: People, k: int, excluded: Csr, allowed: Tensor | None) -> Lists:
         """P3's best, as told by the nearest users alone."""

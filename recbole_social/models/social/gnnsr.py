@@ -77,10 +77,11 @@ class GNNSR(LightGCN):
         means, initials = self.propagate(users, items + self.n_users, circles.indices, strangers)
         own, _, friends, _ = means if self.settings.social_input == "propagated" else initials
         vectors = self._fuse(means[0], self.social(own, friends, owners))
-        link_loss: Tensor | float = 0.0
-        if len(strangers):
-            link_loss = cosine_softmax_loss(means[0], owners, *means[2:], self.settings.temperature)
-        return Encoded(vectors, means[1], *initials[:2], self.settings.link_weight * link_loss)
+        encoded = Encoded(vectors, means[1], initials[0], initials[1])
+        if not len(strangers):
+            return encoded
+        loss = cosine_softmax_loss(means[0], owners, means[2], means[3], self.settings.temperature)
+        return encoded._replace(extra_loss=self.settings.link_weight * loss)
 
     def encode_all(self) -> tuple[Tensor, Tensor]:
         """Takes the users in blocks: the social branch holds a dozen vectors for each link."""

@@ -50,7 +50,8 @@ class P3(NeighbourModel):
     def reasons(self, profile: Profile, items: Tensor) -> Terms:
         steps = self._second_steps(profile)
         scores = product_columns(steps, self.votes, items.expand(steps.shape[0], -1))
-        return Terms(*scores.tensor_split([len(profile.ratings.indices)]), scores[:0])
+        n_items = len(profile.ratings.indices)
+        return Terms(scores[:n_items], scores[n_items:], scores[:0])
 
     def _second_steps(self, profile: Profile) -> Csr:
         """The profile's row of W, split into one row for each item, then for each friend."""

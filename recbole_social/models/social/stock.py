@@ -3,7 +3,7 @@
 import torch
 from recbole.model.general_recommender import bpr, ngcf
 from recbole.model.layers import BiGNNLayer
-from torch import Tensor
+from torch import Tensor, nn
 
 from recbole_social.data.social import SocialDataset
 from recbole_social.kernels.sparse import Csr
@@ -19,6 +19,9 @@ class _StockVectors(VectorScoring):
 
 
 class BPR(_StockVectors, bpr.BPR):
+    user_embedding: nn.Embedding
+    item_embedding: nn.Embedding
+
     def compute_embeddings(self) -> tuple[Tensor, Tensor]:
         return self.user_embedding.weight, self.item_embedding.weight
 
@@ -26,9 +29,11 @@ class BPR(_StockVectors, bpr.BPR):
 class NGCF(_StockVectors, ngcf.NGCF):
     """The same parameters, losses and gradients as RecBole's, on our sparse product."""
 
+    GNNlayers: nn.ModuleList
+
     def __init__(self, config: Config, dataset: SocialDataset) -> None:
         super().__init__(config, dataset)
-        self.sparse_dropout = _EntryDropout(self.node_dropout)
+        self.sparse_dropout = _EntryDropout(config["node_dropout"])
         for layer in self.GNNlayers:
             layer.__class__ = _Layer
 
@@ -42,7 +47,7 @@ class NGCF(_StockVectors, ngcf.NGCF):
         return self.forward()
 
 
-class _EntryDropout(torch.nn.Dropout):
+class _EntryDropout(nn.Dropout):
     def forward(self, graph: Csr) -> Csr:  # type: ignore[override]
         return graph.with_values(super().forward(graph.values))
 
