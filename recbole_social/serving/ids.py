@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recbole_social.errors import UserError
+from recbole_social.errors import UserError, unknown
 
 Ids = str | int | Iterable[Any]
 MOST_IDS_NAMED = 5
@@ -52,3 +52,10 @@ class Vocabulary:
         """The distinct rows of the ids that are known, and how many ids are not."""
         rows = torch.tensor([self._rows.get(text, 0) for text in as_texts(ids)], dtype=torch.long)
         return rows[rows > 0].unique(), int((rows == 0).sum())
+
+
+def number_of(kind: str, name: str | int, names: list[str]) -> int:
+    """The place of an edge type or node type among its `names`."""
+    if str(name) not in names:
+        raise unknown(kind, str(name), names)
+    return names.index(str(name))

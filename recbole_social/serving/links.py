@@ -1,6 +1,6 @@
 """Recommending links."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +10,15 @@ import torch
 from torch import Tensor
 
 from recbole_social.data.multiplex.files import SOURCE
-from recbole_social.errors import UserError, unknown
+from recbole_social.errors import UserError
 from recbole_social.kernels.sparse import Csr
 from recbole_social.kernels.topk import Lists
 from recbole_social.models.multiplex.base import NewNode
 from recbole_social.pipelines.saved import SavedRun
 from recbole_social.serving import base
 from recbole_social.serving.base import NEWCOMER, Recommender
-from recbole_social.serving.ids import Ids, Vocabulary, as_texts
+from recbole_social.serving.ids import Ids, Vocabulary, number_of
+from recbole_social.serving.new_nodes import new_node
 
 NEWCOMER_ADVICE = (
     "For a new node, give its neighbours with --liked or --friends, or its --features."
@@ -160,7 +161,7 @@ class LinkRecommender(Recommender):
         if category is None:
             return wanted
         wanted = self.nodes.all_rows() if wanted is None else wanted
-        node_type = _number("node type", category, self._graph.node_type_names)
+        node_type = number_of("node type", category, self._graph.node_type_names)
         return wanted[self._graph.node_types[wanted] == node_type]
 
     def _allowed(self, number: int, node_type: int, wanted: Tensor | None) -> Tensor:
@@ -172,7 +173,7 @@ class LinkRecommender(Recommender):
     def _edge_type_numbers(self, name: str | None) -> Sequence[int]:
         if name is None:
             return range(len(self.edge_types))
-        return [_number("edge type", name, self.edge_types)]
+        return [number_of("edge type", name, self.edge_types)]
 
     def _one_edge_type(self, name: str | None) -> int:
         first, *others = self._edge_type_numbers(name)
@@ -180,50 +181,15 @@ class LinkRecommender(Recommender):
             raise UserError(f"Name one edge_type of: {', '.join(self.edge_types)}.")
         return first
 
-    def _new_node(
-        self,
-        number: int,
-        users: Ids | None,
-        liked: Any = None,
-        friends: Any = None,
-        features: Sequence[float] | None = None,
-        node_type: str | None = None,
-    ) -> NewNode | None:
-        if liked is None and friends is None and features is None:
-            return None
-        if users is not None:
+    def _new_node(self, number: int, users: Ids | None, **described: Any) -> NewNode | None:
+        new = new_node(self._graph, self.nodes, number, **described)
+        if new and users is not None:
             raise UserError("Give either known nodes, or a new one's neighbours or features.")
-        if not getattr(self.model, "serves_newcomers", False):
+        if new and not getattr(self.model, "serves_newcomers", False):
             raise UserError(
                 f"{self.name} cannot serve new nodes. LinkRanker and the GATNE models can."
             )
-        named: dict[int, list[str]] = {}
-        for name, node in (*self._edges(liked), *self._edges(friends)):
-            key = number if name is None else _number("edge type", name, self.edge_types)
-            named.setdefault(key, []).append(node)
-        neighbours = {key: self.nodes.rows(nodes).unique() for key, nodes in named.items()}
-        return NewNode(neighbours, features, self._node_type(node_type, neighbours))
-
-    def _edges(self, given: Any) -> list[tuple[str | None, str]]:
-        if isinstance(given, Mapping):
-            return [(str(name), node) for name, ids in given.items() for node in as_texts(ids)]
-        edges: list[tuple[str | None, str]] = []
-        for text in as_texts(given):
-            name, _, node = text.partition(":")
-            is_typed = node and name in self.edge_types and text not in self.nodes
-            edges.append((name, node) if is_typed else (None, text))
-        return edges
-
-    def _node_type(self, name: str | None, neighbours: dict[int, Tensor]) -> int:
-        """Unless it is named: the usual type of the nodes that its neighbours are linked to."""
-        graph = self._graph
-        if name is not None:
-            return _number("node type", name, graph.node_type_names)
-        if not neighbours and len(graph.node_type_names) > 1:
-            raise UserError(f"Give the new node's --node_type: {', '.join(graph.node_type_names)}.")
-        peers = [graph.adjacencies[key].rows(nodes).indices for key, nodes in neighbours.items()]
-        node_types = graph.node_types[torch.cat([torch.zeros(0).long(), *peers])]
-        return int(node_types.bincount(minlength=1).argmax())
+        return new
 
     def _check_explains(self) -> None:
         if not hasattr(self.model, "link_reasons"):
@@ -260,9 +226,3 @@ class LinkRecommender(Recommender):
         return base.reason_table(
             "target_id", self.nodes.tokens[targets.numpy()], causes, contributions
         )
-
-
-def _number(kind: str, name: str | int, names: list[str]) -> int:
-    if str(name) not in names:
-        raise unknown(kind, str(name), names)
-    return names.index(str(name))
