@@ -36,7 +36,7 @@ STEPS = {
     "LightGCN, defaults": ("LightGCN", {}),
     "GNNSR_MAM, defaults": ("GNNSR_MAM", {}),
     "GNNSR_MAM, paper preset": ("GNNSR_MAM", {"preset": "paper"}),
-    "NGCF": ("NGCF", {}),
+    "NGCF, as RecBole's": ("NGCF", {"preset": "paper"}),
 }
 
 

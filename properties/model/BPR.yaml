@@ -1,4 +1,4 @@
-class: models.social.stock.BPR
+class: models.social.bpr.BPR
 extends: RecBole-BPR
 learning_rate: 0.01
 weight_decay: 5.0e-6

@@ -49,10 +49,12 @@ def test_lightgcn_has_stocks_loss_and_gradients(build, require_pow):
 
 
 def test_ngcf_has_stocks_loss_and_gradients(build):
-    config, split, ours = build("NGCF", message_dropout=0.1)
+    config, split, ours = build("NGCF", preset="paper", message_dropout=0, reg_weight=0.1)
     theirs, batch = stock.NGCF(config, split.train), a_batch(split)
-    theirs.load_state_dict(ours.state_dict())
-    expected = loss_and_gradients(theirs, batch)
+    ours.table.data = theirs.get_ego_embeddings().detach()
+    ours.layers.load_state_dict(theirs.GNNlayers.state_dict())
+    loss, (of_users, of_items, *of_layers) = loss_and_gradients(theirs, batch)
+    expected = loss, (torch.cat([of_users, of_items]), *of_layers)
     assert_close(loss_and_gradients(ours, batch), expected, atol=1e-6, rtol=1e-3)
 
 

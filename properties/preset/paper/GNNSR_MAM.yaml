@@ -13,3 +13,4 @@ layer_rate_factor: 1.0
 train_batch_size: 128
 gate_bias: 0.0
 link_weight: 0.0
+eval_step: 1

@@ -9,4 +9,5 @@ init_std: 0.01
 learning_rate: 0.001
 train_batch_size: 2048
 epochs: 300
+eval_step: 1
 stopping_step: 10
