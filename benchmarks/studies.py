@@ -39,7 +39,7 @@ class Study(NamedTuple):
 
 STUDIES = {
     "epinions-main": Study("epinions", SOCIAL_MAIN, 3),
-    "epinions-ablations": Study("epinions", SOCIAL_ABLATIONS, 3),
+    "epinions-ablations": Study("epinions", SOCIAL_ABLATIONS, 1),
     "epinions-quick": Study("epinions", SOCIAL_QUICK, 1),
     "epinions-slow": Study("epinions", SOCIAL_SLOW, 1),
     "epinions-shuffled": Study("epinions", "GNNSR_MAM", 3, "shuffle_trust=true"),
@@ -56,7 +56,7 @@ STUDIES = {
         for dataset in ("amazon", "twitter")
         for name, models, seeds in (
             ("main", LINK_MAIN, 3),
-            ("ablations", LINK_ABLATIONS, 3),
+            ("ablations", LINK_ABLATIONS, 1),
             ("slow", LINK_SLOW, 1),
         )
     },

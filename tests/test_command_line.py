@@ -31,6 +31,10 @@ def test_train_prints_a_table_that_evaluate_repeats(cli):
         ([DEMO, "--model=BPR", "--embedding_size=big"], "embedding_size='big'"),
         ([DEMO, "--model=BPR", "--embedding_size=-4"], "embedding_size=-4"),
         ([DEMO, "--model=BPR", "--preset=paper"], "BPR has no preset"),
+        ([DEMO, "--model=NeuMF", "--mlp_hidden_size=32"], "same kind as [128, 64]"),
+        ([DEMO, "--family=multiplex"], "setting 'family'"),
+        (["--dataset=demo-multiplex", "--eval_args={order: TO}"], "eval_args.order"),
+        (["recommend", "--run=.", "--features=1,x"], "not a list of numbers"),
         ([DEMO, "--n_heads=5"], "multiple of n_heads"),
         ([DEMO, "--epochs=-1"], "epochs=-1"),
         ([DEMO, "--topk=[10,99999]"], "topk"),
@@ -57,6 +61,54 @@ def test_a_mistake_ends_with_one_message_and_leaves_nothing(cli, tmp_path, argum
     assert message in errors
     assert errors.count("\n") == 1
     assert not list(tmp_path.iterdir())
+
+
+def test_home_paths_word_lists_and_open_intervals(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    options = "--output_dir=~/run", "--metrics=Hit,MRR", "--user_inter_num_interval=(3,5)"
+    assert cli(DEMO, "--model=Pop", *options)[0] == 0
+    result = json.loads(Path("home/run/result.json").read_text())
+    assert {"hit@10", "mrr@10"} < set(result["test"])
+    assert result["counts"]["train ratings"] == 2 * result["counts"]["train users"]
+    assert cli("recommend", "--run=~/run", "--all", "--k=1")[0] == 0
+
+
+def test_a_failure_inside_one_of_recboles_models_is_one_message(cli):
+    status, _, errors = cli(DEMO, "--model=NeuMF", "--dropout_prob=2")
+    assert status == 2
+    assert "RecBole's NeuMF fails with these settings" in errors
+
+
+def test_overwriting_a_data_set_keeps_the_users_other_files(cli, write_toy):
+    write_toy(net=["source_id:token target_id:token"], backup_inter=["user_id:token item_id:token"])
+    Path("new.csv").write_text("user,item\na,x\n")
+    assert (
+        "toy.net: removed" in cli("prepare", "--dataset=toy", "--ratings=new.csv", "--overwrite")[1]
+    )
+    assert sorted(it.name for it in Path("dataset/toy").iterdir()) == [
+        "toy.backup.inter",
+        "toy.inter",
+    ]
+
+
+def test_tuned_settings_go_into_a_comparison(cli, write_toy):
+    write_toy(
+        inter=[
+            "user_id:token item_id:token",
+            *((u, u % 7 + i) for u in range(30) for i in range(9)),
+        ]
+    )
+    Path("dataset").rename("mine")
+    Path("p3.hyper").write_text("item_power choice [0.2, 0.8]")
+    search = "tune", "--params_file=p3.hyper", "--data_path=mine", "--output_dir=search"
+    assert cli(*search, "--model=P3", "--dataset=toy")[0] == 0
+    assert "holds a search for P3 on toy" in cli(*search, "--model=P3", DEMO)[2]
+    assert cli("--config_files=search/best.yaml")[0] == 0
+    Path("data.yaml").write_text("{dataset: toy, data_path: mine}")
+    status, table, _ = cli(
+        "compare", "--models=P3:search/best.yaml,Pop", "--config_files=data.yaml", "--seeds=1"
+    )
+    assert (status, table.count("\nP")) == (0, 2)
 
 
 def test_later_sources_of_settings_win():

@@ -13,12 +13,36 @@ from recbole_social.models.registry import find_model
 
 GROUPS, MEMBERS, ITEMS = 4, 24, 16
 # These give everyone the same list, so the planted groups are nothing to them.
-IMPERSONAL = {"Pop", "RecBole-Pop", "Random"}
+IMPERSONAL = {"Pop", "Random"}
 # Sizes and rates for so small a graph, for the models that have the setting.
 SMALL = {"embedding_size": 16, "n_negatives": 32, "mlp_hidden_size": [32], "latent_dimension": 8}
 STOCK = {"learning_rate": 0.02, "train_batch_size": 256, "epochs": 8, "eval_step": 8}
 SPECIAL = {
-    "ConvNCF": {"embedding_size": 64, "cnn_channels": [1, 4, 4, 4, 4], "reg_weights": [0.0, 0.0]},
+    "ConvNCF": {
+        "embedding_size": 64,
+        "reg_weights": [0.0, 0.0],
+        "dropout_prob": 0.0,
+        "learning_rate": 0.003,
+        "train_batch_size": 64,
+    },
+    "BPR": {"epochs": 20},
+    "FISM": {"epochs": 30, "learning_rate": 0.05, "reg_weights": [0.0, 0.0], "eval_step": 30},
+    "GCMC": {
+        "epochs": 30,
+        "learning_rate": 0.005,
+        "gcn_output_dim": 32,
+        "dropout_prob": 0.0,
+        "eval_step": 30,
+    },
+    "CDAE": {"train_batch_size": 8, "reg_weight_2": 0.0},
+    "ENMF": {"train_batch_size": 8, "dropout_prob": 0.0},
+    "MacridVAE": {
+        "train_batch_size": 16,
+        "encoder_hidden_size": [32],
+        "kfac": 2,
+        "anneal_cap": 0.0,
+    },
+    "DiffRec": {"train_batch_size": 8, "learning_rate": 0.003},
     "NCL": {"num_clusters": 2},
     "NCEPLRec": {"rank": 4, "reg_weight": 1.0},
 }

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from recbole_social.cli.arguments import parse
@@ -15,8 +16,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        verb, options = parse(sys.argv[1:] if arguments is None else arguments)
-        status = verb(**options) or 0
+        with warnings.catch_warnings():
+            # Their deprecated calls are nothing that a user can act on.
+            warnings.filterwarnings("ignore", module=r"(recbole|hyperopt)\.")
+            verb, options = parse(sys.argv[1:] if arguments is None else arguments)
+            status = verb(**options) or 0
         sys.stdout.flush()
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import recbole_social
 from recbole_social.cli import verbs
+from recbole_social.data.text import to_utf8
 from recbole_social.errors import UserError, unknown
 from recbole_social.settings.values import parse_value
 
@@ -81,7 +82,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     recommend.flag("--all", "recommend for everyone")
     recommend.ids("--liked", "a newcomer's items; in a multiplex graph, its neighbours")
     recommend.ids("--friends", "the users whom a newcomer trusts, or its neighbours")
-    recommend.add_argument("--features", type=parse_value, help="a new node's features: 0.1,2,0")
+    recommend.add_argument("--features", type=_numbers, help="a new node's features: 0.1,2,0")
     recommend.add_argument("--node_type", help="a new node's type")
     recommend.ids("--candidates", "choose only among these")
     recommend.add_argument("--category", help="choose only within this category or node type")
@@ -154,7 +155,8 @@ def _settings(arguments: list[str]) -> dict[str, Any]:
             equals, text = "=", arguments.pop(0)
         if not (argument.startswith("--") and equals):
             raise UserError(f"Cannot read '{argument}'. Settings have the form --key=value.")
-        value = parse_value(text)
+        # To RecBole, (5,10) is an open interval and no list.
+        value = text if key.endswith("_num_interval") else parse_value(text)
         if key in settings and settings[key] != value:
             raise UserError(f"The setting {key} is given twice, with different values.")
         settings[key] = value
@@ -162,13 +164,18 @@ def _settings(arguments: list[str]) -> dict[str, Any]:
 
 
 def _ids(text: str) -> list[str]:
-    if not (text.startswith("@") and Path(text[1:]).is_file()):
-        return [one for one in next(csv.reader([text], skipinitialspace=True)) if one]
-    from recbole_social.data.text import to_utf8
-
-    path = Path(text[1:])
+    if not (text.startswith("@") and (path := Path(text[1:]).expanduser()).is_file()):
+        rows = csv.reader(text.splitlines(), skipinitialspace=True)
+        return [one for row in rows for one in row if one]
     lines = to_utf8(path.read_bytes(), path, remedy="Save the file as UTF-8.").decode().split("\n")
     return [line.strip() for line in lines if line.strip()]
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(number) for number in text.strip("[]").replace(",", " ").split()]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a list of numbers") from None
 
 
 def _boolean(text: str) -> bool:

@@ -27,8 +27,11 @@ def read(path: Path, dataset: Any) -> Catalogue:
     types: dict[str, str] = {}
     if path.exists():
         rows, types = read_atomic(path, separator=dataset.config["field_separator"])
-        key = dataset.iid_field.lower() if dataset.iid_field.lower() in rows else rows.columns[0]
-        rows = rows.drop_duplicates(key).set_index(key).select_dtypes(object)
+        rows = rows.select_dtypes(object).apply(lambda column: column.str.strip())
+        ids, key = dataset.field2id_token[dataset.iid_field], dataset.iid_field.lower()
+        if key not in rows and len(rows.columns):
+            key = rows.isin(ids).sum().idxmax()
+        rows = rows.drop_duplicates(key).set_index(key) if key in rows else rows[:0]
     rows = rows.reindex([None, *dataset.field2id_token[dataset.iid_field][1:]], fill_value="")
     rows = rows.reset_index(drop=True)
 

@@ -61,12 +61,13 @@ def publish(files: AtomicFiles, summary: Summary) -> None:
                 types = {column: TYPES_OTHER_THAN_TOKEN.get(column, "token") for column in rows}
                 write_atomic(draft / name, rows, types)
                 summary.note(f"{name}: {len(rows):,} rows of {', '.join(types)}")
-            _move_into_place(draft, folder)
+            _move_into_place(draft, summary)
     except OSError as error:
         raise UserError(f"Cannot write {folder}: {error.strerror}.") from None
 
 
-def _move_into_place(draft: Path, folder: Path) -> None:
+def _move_into_place(draft: Path, summary: Summary) -> None:
+    folder = summary.folder
     try:
         draft.rename(folder)
     except OSError:
@@ -74,6 +75,9 @@ def _move_into_place(draft: Path, folder: Path) -> None:
         new = {path.name for path in draft.iterdir()}
         for name in new:
             (draft / name).replace(folder / name)
+        # What would be read along with the new files must go; `NAME.backup.inter` stays.
+        stems = {folder.name, *(f"{folder.name}.{part}" for part in ("train", "valid", "test"))}
         for path in atomic_files_in(folder):
-            if path.name not in new:
+            if path.stem in stems and path.name not in new:
                 path.unlink()
+                summary.note(f"{path.name}: removed, as part of the data set that was replaced")

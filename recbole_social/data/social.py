@@ -30,11 +30,13 @@ class SocialDataset(Dataset):
 
     Attributes:
         trust: Row u holds the users whom u trusts, shape (n_users, n_users).
+        filtered_out: The rows that a filter removed, though their user and item remain.
         tally: What was merged or left out while loading.
     """
 
     trust: Csr
     catalogue: Catalogue
+    filtered_out: Interaction
     tally: dict[str, int]
     inter_feat: Any
 
@@ -70,10 +72,17 @@ class SocialDataset(Dataset):
     def _load_data(self, token: str, dataset_path: str) -> None:
         stem = f"{Path(dataset_path) / token}"
         self.tally = {}
-        if not Path(f"{stem}.inter").exists() and Path(f"{stem}.train.inter").exists():
+        if Path(f"{stem}.train.inter").exists():
             self.benchmark_filename_list: Any = self.benchmark_filename_list or PRESPLIT_PARTS
         names = [f"{stem}.{part}.inter" for part in self.benchmark_filename_list or []]
-        parts = [self._read_ratings(Path(name)) for name in names or [f"{stem}.inter"]]
+        paths = [Path(name) for name in names or [f"{stem}.inter"]]
+        first = self._read_ratings(paths[0])
+        # A split that is found by its names need not have both held-out parts.
+        optional = not self.config["benchmark_filename"]
+        parts = [first] + [
+            first[:0] if optional and not path.exists() else self._read_ratings(path)
+            for path in paths[1:]
+        ]
         self.inter_feat = pd.concat(parts, ignore_index=True)
         self._part_of_row = np.repeat(range(len(parts)), [len(part) for part in parts])
         self.user_feat = self.item_feat = None
@@ -81,6 +90,13 @@ class SocialDataset(Dataset):
 
     def _read_ratings(self, path: Path) -> pd.DataFrame:
         frame, types = self._read_pairs(path, self.uid_field, self.iid_field)
+        if (
+            types.get(self.label_field) == "float"
+            and (negative := frame[self.label_field] <= 0).any()
+        ):
+            label = "rows with the label 0 left out"
+            self.tally[label] = self.tally.get(label, 0) + int(negative.sum())
+            frame = frame[~negative]
         wanted, unwanted = self._get_load_and_unload_col(FeatureSource.INTERACTION)
         numeric = [self.config["RATING_FIELD"], self.time_field]
         frame = frame.rename(columns={name.lower(): name for name in numeric})
@@ -105,6 +121,8 @@ class SocialDataset(Dataset):
         claimed = [end.lower() for end in ends]
         spare = [name for name, kind in types.items() if kind == "token" and name not in claimed]
         missing = [name for name in claimed if name not in types]
+        if len(set(claimed)) < len(ends):
+            raise UserError(f"Bad setting: both ends of {path.name} are given the field {ends[0]}.")
         if len(spare) < len(missing) or (missing and len(spare) > len(missing)):
             problem = (
                 f"no column '{missing[0]}' among {', '.join(types)}. Rename one, or set "
@@ -115,25 +133,33 @@ class SocialDataset(Dataset):
             name = end.lower() if end.lower() in types else spare.pop(0)
             if types[name] != "token":
                 raise line_error(path, 1, f"the column '{name}' must have the type token.")
-            blanks = [text for text in frame[name].unique() if not text.strip()]
-            for line in frame.index[frame[name].isin(blanks)][:1] if blanks else ():
-                raise line_error(path, line, f"{name} is blank.")
+            if any(text != text.strip() or not text for text in frame[name].unique()):
+                frame[name] = frame[name].str.strip()
+                for line in frame.index[frame[name] == ""][:1]:
+                    raise line_error(path, line, f"{name} is blank.")
             frame = frame.rename(columns={name: end})
         return frame, types
 
     def _data_processing(self) -> None:
         self.feat_name_list = ["inter_feat"]
         raters = self.inter_feat[self.uid_field].unique()
-        self._filter_ratings()
+        filtered = self._filter_ratings()
         self._part_of_row = self._part_of_row[self.inter_feat.index]
         for field in self.token_like_fields:
             codes, tokens = pd.factorize(self.inter_feat[field].to_numpy())
             self.inter_feat[field] = codes + 1
             self.name_ids(field, tokens)
         self.trust = self._read_trust(raters)
+        for field in self.token_like_fields:
+            filtered[field] = (
+                filtered[field].map(self.field2token_id[field].get).fillna(0).astype(int)
+            )
+        known = (filtered[[self.uid_field, self.iid_field]] > 0).all(axis=1)
+        self.filtered_out = self._dataframe_to_interaction(filtered[known])
         self.catalogue = catalogue.read(self._item_path, self)
 
-    def _filter_ratings(self) -> None:
+    def _filter_ratings(self) -> pd.DataFrame:
+        """Returns the rows that a filter removed."""
         rows = self.inter_feat
         keep = self.config["rm_dup_inter"] or "last"
         if self.benchmark_filename_list:
@@ -144,16 +170,17 @@ class SocialDataset(Dataset):
         self.inter_feat = rows[~repeated].sort_index()
         self.tally["repeated ratings merged"] = int(repeated.sum())
 
-        before = len(self.inter_feat)
+        before = self.inter_feat.copy(deep=False)
         try:
             self._filter_by_field_value()
             self._filter_by_inter_num()
         except (ValueError, IndexError, TypeError) as error:
             raise UserError(f"Bad setting val_interval or *_inter_num_interval: {error}") from None
-        self.tally["ratings filtered out"] = before - len(self.inter_feat)
+        self.tally["ratings filtered out"] = len(before) - len(self.inter_feat)
         if self.inter_feat.empty:
-            cause = "are left after filtering" if before else "were found"
+            cause = "are left after filtering" if len(before) else "were found"
             raise UserError(f"No ratings {cause} in {self.dataset_path}.")
+        return before.drop(self.inter_feat.index)
 
     def _read_trust(self, raters: np.ndarray) -> Csr:
         ends = self.config["NET_SOURCE_ID_FIELD"], self.config["NET_TARGET_ID_FIELD"]

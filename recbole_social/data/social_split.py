@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
+from pydantic import Field
 from recbole.data.interaction import Interaction, cat_interactions
 from recbole.utils import FeatureSource, FeatureType
 
@@ -27,8 +28,9 @@ class SocialDataSettings(Settings):
     split_seed: int
     eval_args: rating_splits.EvalArgs
     benchmark_filename: list[str] | None
-    field_separator: str
-    seq_separator: str
+    field_separator: str = Field(min_length=1)
+    seq_separator: str = Field(min_length=1)
+    LABEL_FIELD: str
     USER_ID_FIELD: str
     ITEM_ID_FIELD: str
     RATING_FIELD: str
@@ -49,7 +51,7 @@ class SocialDataSettings(Settings):
 
 @dataclass
 class SocialSplit(Split):
-    """`disliked` holds the rows below `min_rating`: never learnt from, and never recommended."""
+    """`disliked` holds the rows below `min_rating` or filtered out. They only bar items."""
 
     Settings = SocialDataSettings
 
@@ -66,7 +68,8 @@ class SocialSplit(Split):
         train, valid, test = dataset.build()
         if not len(train):
             raise UserError(f"The training part of {folder} is empty.")
-        return cls(train, valid, test, dataset.subset(~rating_splits.likes(dataset)))
+        low = dataset.subset(~rating_splits.likes(dataset)).inter_feat
+        return cls(train, valid, test, dataset.copy(cat_interactions([low, dataset.filtered_out])))
 
     def everything(self) -> SocialDataset:
         return self._joined(self.train, self.valid, self.test)
@@ -83,7 +86,7 @@ class SocialSplit(Split):
         for name in PARTS[:3]:
             users = getattr(self, name).inter_feat[train.uid_field]
             counts |= {f"{name} ratings": len(users), f"{name} users": len(users.unique())}
-        return counts | {"ratings below min_rating": len(self.disliked), **train.tally}
+        return counts | {"ratings that only bar an item": len(self.disliked), **train.tally}
 
     def snapshot(self) -> Snapshot:
         train = self.train

@@ -26,7 +26,7 @@ LONGEST_FOLDER_NAME = 100
 
 def compare(
     models: str | Sequence[str],
-    dataset: str,
+    dataset: str | None = None,
     *,
     seeds: int | Sequence[int] = 3,
     sweep: str | None = None,
@@ -50,7 +50,9 @@ def compare(
     settings |= {"preset": preset} if preset else {}
     jobs = plan(models, dataset, seeds, sweep, config_files, settings)
     manifests = _manifests(jobs)
-    path = Path(output_dir or Path(jobs[0].config["checkpoint_dir"], f"compare-{dataset}"))
+    first = jobs[0].config
+    default = Path(first["checkpoint_dir"], f"compare-{first['dataset']}")
+    path = Path(output_dir or default).expanduser()
     make_folder(path)
     runs, failures = [], []
     with contextlib.closing(Runner()) as runner:
@@ -66,6 +68,11 @@ def compare(
                 failures.append(Failure(job.variant, job.seed, " ".join(str(error).split())))
                 logger.warning(failures[-1])
     comparison = Comparison(path, jobs, runs, failures)
+    if others := {it.parent for it in path.glob("*/result.json")} - {run.path for run in runs}:
+        logger.warning(
+            f"The tables and the report are written anew, without {len(others)} other runs in "
+            f"{path}. Those are kept: name their models too, and they return with no training."
+        )
     files.write_text(path / "results.csv", tables.csv(comparison.rows))
     files.write_text(path / "results.md", tables.markdown(comparison.table))
     files.write_text(path / "results.tex", tables.latex(comparison.table))

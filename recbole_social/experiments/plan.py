@@ -52,7 +52,7 @@ class _Entry:
 
 def plan(
     models: str | Sequence[str],
-    dataset: str,
+    dataset: str | None,
     seeds: int | Sequence[int],
     sweep: str | None,
     config_files: ConfigFiles,
@@ -62,6 +62,7 @@ def plan(
     entries, steps = _entries(models), _steps(sweep)
     from_files, settings = given_values(config_files, {}), given_values(None, settings)
     shared = merge(from_files, settings)
+    dataset = dataset or shared.get("dataset")
     place = {"data_path": shared["data_path"]} if "data_path" in shared else {}
     defaults = {entry.model: configure(entry.model, dataset, **place) for entry in entries}
     first = defaults[entries[0].model]
@@ -80,7 +81,7 @@ def plan(
     for entry in entries:
         keys = {*defaults[entry.model].values, *(["preset"] if entry.model in with_preset else [])}
         for step in steps if steps[0].keys() <= keys else [{}]:
-            given = merge(_only(keys, from_files), entry.own, _only(keys, settings), step)
+            given = merge(_only(keys, from_files), entry.own, place, _only(keys, settings), step)
             variants.append(Job(entry.label, _configured(entry, dataset, given), step))
     _check_same_protocol(variants)
     chosen = _seeds(seeds, shared.get("seed", first["seed"]), first)
@@ -99,7 +100,7 @@ def _entries(models: str | Sequence[str]) -> list[_Entry]:
         _Entry(
             f"{name}:{file}" if file and uses[name] > 1 else name,
             name,
-            read_yaml(Path(file).expanduser()) if file else {},
+            read_yaml(Path(file)) if file else {},
         )
         for name, file in pairs
     ]
@@ -137,7 +138,7 @@ def _only(keys: set[str], values: Values) -> Values:
     return {key: value for key, value in values.items() if key in keys}
 
 
-def _configured(entry: _Entry, dataset: str, given: Values) -> Config:
+def _configured(entry: _Entry, dataset: str | None, given: Values) -> Config:
     try:
         return configure(**given | {"model": entry.model, "dataset": dataset})
     except UserError as error:

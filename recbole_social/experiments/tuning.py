@@ -17,11 +17,12 @@ from recbole_social.experiments.search import Search
 from recbole_social.experiments.space import Dimension, read_space, shipped_space
 from recbole_social.experiments.tables import Cell, Table
 from recbole_social.experiments.trials import Trial, Trials
+from recbole_social.models.registry import find_model
 from recbole_social.pipelines.configure import ConfigFiles, configure, given_values
 from recbole_social.runs import files
 from recbole_social.runs.folder import INCIDENTAL, make_folder
 from recbole_social.settings.config import Config
-from recbole_social.settings.values import Values, merge
+from recbole_social.settings.values import Values, merge, read_yaml
 
 logger = logging.getLogger(__name__)
 
@@ -103,7 +104,9 @@ def tune(
     named = {"model": model, "dataset": dataset, "preset": preset}
     fixed = given_values(config_files, {key: it for key, it in named.items() if it} | settings)
     base = configure(**fixed)
-    space = _free(read_space(Path(params_file or shipped_space(base["model"]))), settings)
+    space = _free(
+        read_space(Path(params_file or shipped_space(base["model"])).expanduser()), settings
+    )
 
     def configured(chosen: Values) -> Config:
         return configure(**merge(fixed, chosen))
@@ -123,13 +126,23 @@ def tune(
     _check(space, base, configured)
     search = Search(objective, space, algo, max_evals, base["seed"])
     name = f"tune-{base['model']}-{base['dataset']}"
-    tuning = Tuning(Path(output_dir or Path(base["checkpoint_dir"], name)), base)
+    tuning = Tuning(Path(output_dir or Path(base["checkpoint_dir"], name)).expanduser(), base)
+    _check_same_search(tuning.path / "best.yaml", base)
     trials = Trials(base, tuning.path / "trials")
     make_folder(tuning.path / "trials")
     search.run()
     if not tuning.ranking():
         raise UserError(f"Every trial failed. The first: {tuning.trials[0][1].failure}")
     return tuning
+
+
+def _check_same_search(best: Path, base: Config) -> None:
+    earlier = read_yaml(best) if best.exists() else {}
+    model, dataset = earlier.get("model", base["model"]), earlier.get("dataset", base["dataset"])
+    if (find_model(model).name, dataset) != (base["model"], base["dataset"]):
+        raise UserError(
+            f"{best.parent} holds a search for {model} on {dataset}. Choose another --output_dir."
+        )
 
 
 def _free(space: list[Dimension], settings: Values) -> list[Dimension]:
@@ -172,7 +185,7 @@ def _write(tuning: Tuning, fixed: Values) -> None:
     if not tuning.ranking():
         (tuning.path / "best.yaml").unlink(missing_ok=True)  # It would be an earlier search's.
         return
-    kept = {key: value for key, value in fixed.items() if key not in INCIDENTAL}
+    kept = {key: value for key, value in fixed.items() if key not in INCIDENTAL - {"data_path"}}
     text = yaml.safe_dump(merge(kept, tuning.best), sort_keys=False, allow_unicode=True)
     files.write_text(tuning.path / "best.yaml", text)
 

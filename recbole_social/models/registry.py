@@ -122,4 +122,5 @@ def _our_names() -> list[str]:
 def _stock_names() -> list[str]:
     modules = {module.name for module in pkgutil.iter_modules(stock_models.__path__)}
     classes = [name for name, value in vars(stock_models).items() if isinstance(value, type)]
-    return [name for name in classes if name.lower() in modules]
+    # RecBole's Pop miscounts, and does so outside its weights.
+    return [name for name in classes if name.lower() in modules - {"pop"}]

@@ -1,5 +1,6 @@
 """Boosted trees as a torch module, so that they are saved and loaded with a model's weights."""
 
+import logging
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from torch import Tensor, nn
 
 from recbole_social.settings.schema import Settings
 
+logger = logging.getLogger(__name__)
+
 ROUNDS_WITHOUT_GAIN = 30
 EVERY_NTH_GROUP_STOPS = 5
 # With fewer examples of either label, trees would only learn noise.
-FEWEST_EXAMPLES = 50
+FEWEST_EXAMPLES = 200
 
 
 class TreeSettings(Settings):
@@ -48,6 +51,7 @@ class Trees(nn.Module):
         stops = np.unique(groups, return_inverse=True)[1] % EVERY_NTH_GROUP_STOPS == 0
         stops &= stop_early
         if min(labels.sum(), len(labels) - labels.sum()) < FEWEST_EXAMPLES or stops.all():
+            logger.warning("There is too little data for trees, so the first stage ranks alone.")
             return
         parameters = {
             "num_leaves": max(2, self.settings.n_leaves),

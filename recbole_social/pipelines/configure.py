@@ -69,7 +69,8 @@ def configure(
     for key in given:
         if key not in defaults:
             raise unknown(f"{spec.name} setting", key, defaults)
-        _check_type(key, given[key], defaults[key])
+        if key in spec.defaults and not hasattr(spec.model_class, "Settings"):
+            _check_type(key, given[key], defaults[key])
     chosen = merge(_preset(preset, spec), given)
     if "train_batch_size" in chosen:
         chosen.setdefault("steps_per_epoch", None)
@@ -93,7 +94,8 @@ def citing(config_files: ConfigFiles, settings: Mapping[str, Any]) -> Iterator[N
     except UserError as error:
         bad = re.match(r"Bad setting (\w+)", str(error))
         for path in reversed(_paths(config_files)) if bad and bad[1] not in settings else ():
-            for number, line in enumerate(path.read_text(errors="replace").splitlines(), 1):
+            lines = path.expanduser().read_text(errors="replace").splitlines()
+            for number, line in enumerate(lines, 1):
                 if bad and line.startswith(f"{bad[1]}:"):
                     raise line_error(path, number, str(error)) from None
         raise
@@ -102,7 +104,7 @@ def citing(config_files: ConfigFiles, settings: Mapping[str, Any]) -> Iterator[N
 def default_values(spec: ModelSpec, family: Family) -> Values:
     """Every setting of this model on this family's data. The family's file picks the metrics."""
     of_family = read_yaml(PROPERTIES / "family" / f"{family.name}.yaml")
-    return merge(_common(), of_family, spec.defaults, {"family": family.name})
+    return merge(_common(), of_family, spec.defaults)
 
 
 def checked_config(
@@ -185,14 +187,16 @@ def _plain(values: Mapping[str, Any]) -> Values:
 
 
 def _check_type(key: str, value: Any, default: Any) -> None:
-    """The only check that the settings of RecBole's own models get."""
-    number = isinstance(value, int | float) and not isinstance(value, bool)
-    if type(default) in (int, float) and not (number or value is None):
+    """The only check that the settings of RecBole's own models get: being like their default."""
+    is_number = type(value) in (int, float)
+    if key in RunSettings.model_fields:
+        return
+    if key.endswith("size") and type(default) is int and not (type(value) is int and value > 0):
+        raise UserError(f"Bad setting {key}={value!r}: it must be a whole number above 0.")
+    if type(default) in (int, float) and not is_number:
         raise UserError(f"Bad setting {key}={value!r}: it must be a number.")
-    if type(default) is int and number and (value < 0 or (value == 0 and key.endswith("size"))):
-        raise UserError(f"Bad setting {key}={value!r}: it is too small.")
-    if isinstance(default, bool) and value not in (True, False):
-        raise UserError(f"Bad setting {key}={value!r}: it must be true or false.")
+    if isinstance(default, bool | list) and not isinstance(value, type(default)):
+        raise UserError(f"Bad setting {key}={value!r}: it must be of the same kind as {default}.")
 
 
 def _metric(name: str) -> str:

@@ -2,11 +2,13 @@
 
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from recbole_social.data.split import Snapshot, Split
+from recbole_social.errors import UserError
 from recbole_social.models.memory import check_memory
 from recbole_social.models.ranker import Ranker
 from recbole_social.pipelines.configure import data_family, model_family
@@ -56,12 +58,31 @@ def fit(
 ) -> tuple[Any, Progress]:
     """Train a new model on a training part, or go on from `checkpoint`."""
     check_memory(config, train)
+    with _blaming_recbole(config):
+        return _fit(config, train, valid, checkpoint=checkpoint, save=save)
+
+
+def _fit(
+    config: Config, train: Any, valid: Evaluation | None, **resuming: Any
+) -> tuple[Any, Progress]:
     model = build_model(config, train)
     trainer_for = model_family(config).trainer
     if isinstance(model, Ranker):
-        return model, fit_ranker(
-            config, model, train, valid, trainer_for, checkpoint=checkpoint, save=save
-        )
+        return model, fit_ranker(config, model, train, valid, trainer_for, **resuming)
     trainer = trainer_for(config, model)
     loader = trainer.loader(train) if trainer.epochs else None
-    return model, trainer.fit(loader, valid, checkpoint=checkpoint, save=save)
+    return model, trainer.fit(loader, valid, **resuming)
+
+
+@contextmanager
+def _blaming_recbole(config: Config) -> Iterator[None]:
+    """RecBole's own models check nothing, so they fail deep inside on what does not suit them."""
+    try:
+        yield
+    except (ValueError, RuntimeError, AssertionError, IndexError) as error:
+        if isinstance(error, UserError) or not config.model_class.__module__.startswith("recbole."):
+            raise
+        cause = " ".join(str(error).split())
+        raise UserError(
+            f"RecBole's {config['model']} fails with these settings on {config['dataset']}: {cause}"
+        ) from error

@@ -3,6 +3,7 @@
 import logging
 import platform
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from importlib import metadata
@@ -12,6 +13,7 @@ from typing import Any
 import torch
 
 from recbole_social.data.split import Snapshot, Split
+from recbole_social.errors import UserError
 from recbole_social.pipelines import fitting
 from recbole_social.pipelines.configure import ConfigFiles, citing, configure
 from recbole_social.runs import folder as parts
@@ -90,7 +92,7 @@ def run(
     data = split.snapshot()
     identity = config["model"], config["dataset"], config["family"]
     manifest = Manifest(*identity, refit, data.digest(), config.values)
-    folder = _folder(config, output_dir, resume=resume)
+    folder = _folder(manifest, output_dir, resume=resume)
     with folder.claimed(manifest, resume=resume):
         if not folder.finished:
             folder.write(parts.DATA, data)
@@ -99,14 +101,17 @@ def run(
         return Result(folder.path, folder.result())
 
 
-def _folder(config: Config, output_dir: str | Path | None, *, resume: bool) -> RunFolder:
+def _folder(manifest: Manifest, output_dir: str | Path | None, *, resume: bool) -> RunFolder:
+    """Without `output_dir`, a run resumes the newest one with its settings and data."""
     if output_dir:
         return RunFolder(output_dir)
-    parent, name = Path(config["checkpoint_dir"]), f"{config['model']}-{config['dataset']}"
-    earlier = [path for path in parent.glob("*/run.json") if path.parent.name.startswith(name)]
-    if resume and earlier:
-        return RunFolder(max(earlier, key=lambda path: path.stat().st_mtime).parent)
-    return RunFolder.fresh(parent, name)
+    parent = Path(manifest.settings["checkpoint_dir"]).expanduser()
+    earlier = sorted(parent.glob("*/run.json"), key=lambda path: -path.stat().st_mtime)
+    for folder in (RunFolder(path.parent) for path in earlier if resume):
+        with suppress(UserError):
+            if not folder.manifest().differences(manifest):
+                return folder
+    return RunFolder.fresh(parent, f"{manifest.model}-{manifest.dataset}")
 
 
 def _train_and_evaluate(

@@ -48,7 +48,7 @@ class Manifest:
 
 class RunFolder:
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         self._manifest, self._result = self.path / "run.json", self.path / "result.json"
 
     @classmethod

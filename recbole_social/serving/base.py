@@ -67,7 +67,7 @@ class Recommender(ABC):
         """Write `embeddings`: vectors as `.npy` files, and ids as text with one on each line."""
         arrays = self.embeddings()
         paths = [
-            Path(output_dir, f"{name}.{'txt' if array.dtype == object else 'npy'}")
+            Path(output_dir, f"{name}.{'txt' if array.dtype == object else 'npy'}").expanduser()
             for name, array in arrays.items()
         ]
         if taken := [path for path in paths if path.exists()]:

@@ -59,8 +59,7 @@ class ItemRecommender(Recommender):
             category: Choose only within this category.
             explain: Add the column `reasons`: the leading rows of `explain`, as dictionaries.
         """
-        for option in others:
-            raise UserError(f"{option} does not apply to a run on ratings.")
+        _refuse(others)
         k, allowed = base.checked_k(k), self._allowed(candidates, category)
         if explain:
             self._check_explains()
@@ -96,9 +95,10 @@ class ItemRecommender(Recommender):
         return self._reasons(profile, self.items.rows(items))
 
     def similar(
-        self, items: Ids | None = None, k: int = 10, *, users: Ids | None = None
+        self, items: Ids | None = None, k: int = 10, *, users: Ids | None = None, **others: Any
     ) -> pd.DataFrame:
         """The items nearest to `items` by cosine, or the users nearest to `users`."""
+        _refuse(others)
         if (items is None) == (users is None):
             raise UserError("Give either --items or --users.")
         vocabulary = self.items if users is None else self.users
@@ -200,3 +200,8 @@ class ItemRecommender(Recommender):
             causes[name] = [*titles, *[""] * len(friends), *blanks]
         targets = self.items.tokens[items.numpy()]
         return base.reason_table("item_id", targets, causes, torch.cat(terms))
+
+
+def _refuse(options: dict[str, Any]) -> None:
+    for option in options:
+        raise UserError(f"{option} does not apply to a run on ratings.")

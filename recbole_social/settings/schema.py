@@ -24,7 +24,15 @@ _Self = TypeVar("_Self", bound="Settings")
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-ONE_OR_MANY = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [word.strip() for word in value.split(",")]
+    return value if isinstance(value, list | tuple) else [value]
+
+
+ONE_OR_MANY = BeforeValidator(_as_list)
 
 
 class Settings(BaseModel):

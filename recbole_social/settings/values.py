@@ -28,7 +28,7 @@ Loader.add_implicit_resolver(
 
 def read_yaml(path: Path) -> Values:
     try:
-        with path.open("rb") as file:
+        with path.expanduser().open("rb") as file:
             values = yaml.load(file, Loader)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None

@@ -7,7 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from recbole_social.data.multiplex.files import SOURCE, TARGET
+from recbole_social.data.multiplex.files import LABEL, SOURCE, TARGET
 from recbole_social.data.multiplex.graph import undirected
 from recbole_social.data.multiplex.split import MultiplexSplit
 from recbole_social.errors import UserError, unknown
@@ -76,11 +76,14 @@ class LinkEvaluation(Evaluation):
 
     def _require_stopping_metric(self, metric: str) -> None:
         prefix = LEAK_FREE if metric.startswith(LEAK_FREE) else ""
-        if not any(prefix in edge_type.subsets for edge_type in self.averaged):
+        if any(prefix in edge_type.subsets for edge_type in self.averaged):
+            return
+        if self.split.valid.inter_feat[LABEL].all():
             raise UserError(
                 f"{metric} needs validation rows of both labels on one edge type. Add some, or "
                 "set valid_metric=NDCG@10."
             )
+        self.averaged = []  # Too few pairs are left to judge by, so training does not stop early.
 
 
 class _EdgeType:

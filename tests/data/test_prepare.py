@@ -194,6 +194,6 @@ def test_help_names_every_option():
     assert [name for name in options if f"--{name}" not in prepare.__doc__] == []
 
 
-def test_torch_is_not_imported():
+def test_torch_is_not_imported(root):
     code = "import sys, recbole_social.data.prepare; print({'torch', 'recbole'} & {*sys.modules})"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=root) == "set()\n"

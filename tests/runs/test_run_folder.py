@@ -128,6 +128,11 @@ def test_a_resumed_run_ends_as_an_unbroken_one(quick_run, monkeypatch, tmp_path,
     assert not list(Path("run").glob("*checkpoint*"))
 
 
+def test_without_a_folder_the_run_with_the_same_settings_is_resumed(quick_run):
+    first, _ = (quick_run("Pop", output_dir=None, seed=seed) for seed in (1, 2))
+    assert quick_run("Pop", output_dir=None, seed=1, resume=True).path == first.path
+
+
 def test_a_killed_process_resumes(root, quick_run, tmp_path):
     settings = {**EVERY_EPOCH, "epochs": 12, "stopping_step": 99, "output_dir": tmp_path / "run"}
     arguments = [f"--{key}={value}" for key, value in settings.items()]

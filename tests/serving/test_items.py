@@ -164,6 +164,7 @@ def test_refit_serves_from_all_rows_and_evaluates_the_first_model(served):
         ("P3", lambda it: it.recommend("u1", k=0), "from 1 to 1000"),
         ("P3", lambda it: it.recommend("u1", category="Jaz"), "Did you mean 'Jazz'"),
         ("P3", lambda it: it.recommend("u1", edge_type="buy"), "edge_type does not apply"),
+        ("BPR", lambda it: it.similar("i1", edge_type="buy"), "edge_type does not apply"),
         ("P3", lambda it: it.embeddings(), "no embeddings"),
         ("Pop", lambda it: it.similar("i1"), "no embeddings"),
         ("BPR", lambda it: it.recommend(friends="u1"), "cannot serve newcomers"),

@@ -131,6 +131,31 @@ def test_presplit_files_are_found_and_their_overlap_removed(write_toy):
     ]
 
 
+def test_a_given_split_wins_over_the_whole_file_and_needs_no_validation_part(write_toy):
+    write_toy(
+        inter=[INTER, ("b", "z")], train_inter=[INTER, ("a", "x")], test_inter=[INTER, ("a", "y")]
+    )
+    split = read()
+    assert [list(ratings(part)) for part in (split.train, split.valid)] == [[("a", "x")], []]
+
+
+def test_spaces_around_ids_and_rows_labelled_0_are_dropped(write_toy):
+    inter = [f"{INTER} label:float", ("a ", " x", 1), ("b", "x", 1), ("b", "y", 0)]
+    item = ["title:token film:token", ("Ex", "x ")]
+    write_toy(inter=inter, net=[NET, ("a", "b ")], item=item)
+    split = read()
+    assert (set(ratings(split.train)), links(split)) == ({("a", "x"), ("b", "x")}, {("a", "b")})
+    assert split.train.catalogue.titles == ["", "Ex"]
+
+
+@pytest.mark.parametrize("setting", [{"min_rating": 3}, {"val_interval": {"rating": "[3,inf)"}}])
+def test_a_low_rating_is_not_learnt_from_and_bars_its_item(write_toy, setting):
+    write_toy(inter=[RATED, ("a", "x", 5), ("a", "y", 1), ("b", "y", 5)])
+    split = read(**setting)
+    assert set(ratings(split.everything())) == {("a", "x"), ("b", "y")}
+    assert ("a", "y") in entries(split.known(), split.train, "item_id")
+
+
 def test_only_split_seed_moves_the_split():
     seeds = [{}, {"seed": 1}, {"split_seed": 1}]
     first, same, other = (ratings(read("demo-social", **seed).test) for seed in seeds)

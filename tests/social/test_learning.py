@@ -109,6 +109,11 @@ def test_the_ranker_is_the_default_and_needs_no_trust(write_toy, quick_run):
     assert (result["model"], result.test["recall@10"]) == ("SocialRanker", 1)
 
 
+def test_on_too_little_data_the_rankers_first_stage_ranks_alone(write_toy, quick_run):
+    write_toy(inter=[INTER, *((u, 4 * (u % 2) + i) for u in range(54) for i in range(4))])
+    assert quick_run("SocialRanker", "toy", topk=[2]).valid["recall@2"] == 1
+
+
 def test_a_hub_is_walked_through_a_bounded_sample(write_toy, build):
     write_toy(inter=[INTER, *((user, "hit") for user in range(500))])
     evidence = build("SocialRanker", "toy", largest_degree=20)[2].evidence

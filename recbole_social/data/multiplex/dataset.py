@@ -27,6 +27,7 @@ _Ratios = tuple[PositiveFloat, NonNegativeFloat, NonNegativeFloat]
 
 class _EvalArgs(Settings):
     split: Annotated[dict[Literal["RS"], _Ratios], Field(min_length=1)]
+    order: Literal["RO"]
 
 
 class MultiplexDataSettings(Settings):

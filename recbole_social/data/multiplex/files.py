@@ -46,7 +46,7 @@ def _read_edge_file(path: Path, held_out: bool) -> pd.DataFrame:
     edges = rows[columns].astype(str).assign(**{LABEL: labels})
     for line in edges.index[~edges[LABEL].isin([0, 1])][:1]:
         raise line_error(path, line, f"the label {quoted(rows[LABEL][line])} is not 0 or 1.")
-    if not edges[LABEL].any():
+    if not (held_out or edges[LABEL].any()):
         raise UserError(f"{path} holds no edge.")
     return edges if held_out else edges[edges[LABEL] == 1]
 

@@ -18,6 +18,7 @@ from recbole_social.models.trees import Examples, Trees
 from recbole_social.settings.config import Config
 
 SLOTS_PER_BLOCK = 1 << 16
+SMALLEST_LEAF = 200
 MOST_USERS_LEARNT_FROM = 50_000
 # How many of a group's first columns can only speak for an item.
 RISING = {"model": 2, "walks": len(WALK_VOTES), "trust": len(TRUST_VOTES)}
@@ -25,7 +26,6 @@ OBJECTIVE = {
     "objective": "lambdarank",
     "lambdarank_truncation_level": 20,
     "extra_trees": True,
-    "min_data_in_leaf": 200,
     "feature_fraction": 0.5,
     "lambda_l2": 10.0,
 }
@@ -59,10 +59,11 @@ class SocialRanker(Ranker):
         rising = [
             int(n < RISING.get(name, 0)) for name, width in widths.items() for n in range(width)
         ]
+        examples = self.examples(held_out)
+        leaf = min(SMALLEST_LEAF, len(examples.labels) // 50)
         # On small data, the few groups that could stop the trees early are mostly noise.
-        trees.fit(
-            self.examples(held_out), stop_early=False, monotone_constraints=rising, **OBJECTIVE
-        )
+        parameters = OBJECTIVE | {"monotone_constraints": rising, "min_data_in_leaf": leaf}
+        trees.fit(examples, stop_early=False, **parameters)
 
     def examples(self, held_out: Csr) -> Examples:
         users = held_out.degrees().nonzero().flatten()
