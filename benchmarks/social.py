@@ -30,7 +30,7 @@ from recbole_social.training.social import social_trainer
 from recbole_social.training.trainer import score
 
 BATCH, TIMED_STEPS = 2048, 30
-USERS_PER_STOCK_BATCH = [16, 64, 256]
+USERS_PER_STOCK_BATCH = [8, 32, 128]
 STEPS = {
     "LightGCN, as RecBole's": ("LightGCN", {"preset": "paper"}),
     "LightGCN, defaults": ("LightGCN", {}),

@@ -45,7 +45,7 @@ STUDIES = {
     "epinions-shuffled": Study("epinions", "GNNSR_MAM", 3, "shuffle_trust=true"),
     "lastfm-main": Study("lastfm", f"{SOCIAL_MAIN},{SOCIAL_ABLATIONS}", 3),
     "lastfm-others": Study("lastfm", f"{SOCIAL_QUICK},{SOCIAL_SLOW}", 1),
-    "lastfm-layers": Study("lastfm", "GNNSR_MAM", 3, "n_layers=1,2,3,4"),
+    "lastfm-layers": Study("lastfm", "GNNSR_MAM", 2, "n_layers=1,2,3,4"),
     "filmtrust-main": Study("filmtrust", SOCIAL_MAIN, 3),
     "filmtrust-others": Study("filmtrust", f"{SOCIAL_QUICK},SAMN,DiffNet", 1),
     "ciaodvd-main": Study("ciaodvd", SOCIAL_MAIN, 3),
@@ -60,7 +60,7 @@ STUDIES = {
             ("slow", LINK_SLOW, 1),
         )
     },
-    **{name: Study(name, "SocialRanker,GNNSR_MAM,P3,Pop", 1) for name in RECAST},
+    **{name: Study(name, "SocialRanker,P3,Pop", 1) for name in RECAST},
     "amazon-learners": Study("amazon", "SSN_GATNE-T", 1, "learner=adagrad,rmsprop,momentum,sgd"),
 }
 EVIDENCE_STUDIES = {
