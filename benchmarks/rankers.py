@@ -1,0 +1,43 @@
+"""Each ranker's whole command, beside that of its paper's model.
+
+    python benchmarks/rankers.py [--datasets epinions amazon twitter]
+
+Exits with 1 if a target is missed.
+"""
+
+import sys
+
+from harness import Targets, options, timed_run
+from tabulate import tabulate
+
+import recbole_social
+
+MODELS = {
+    "epinions": ("demo-social", "GNNSR_MAM", "SocialRanker"),
+    "amazon": ("demo-multiplex", "SSN_GATNE-T", "LinkRanker"),
+    "twitter": ("demo-multiplex", "SSN_GATNE-T", "LinkRanker"),
+}
+
+
+def main() -> int:
+    parser = options(__doc__)
+    parser.add_argument("--datasets", nargs="+", choices=MODELS, default=list(MODELS))
+    arguments = parser.parse_args()
+    rows, targets = [], Targets()
+    for dataset in arguments.datasets:
+        demo, *models = MODELS[dataset]
+        recbole_social.prepare(dataset, data_path=arguments.data_path)
+        timed_run(dataset=demo, epochs=1)  # Compiles the kernels.
+        paper, ranker = runs = [
+            timed_run(model=model, dataset=dataset, data_path=arguments.data_path)
+            for model in models
+        ]
+        rows += [[dataset, run["model"], run["wall"], run["gib"]] for run in runs]
+        targets.at_most(f"{dataset}: ranker / paper's model", ranker["wall"] / paper["wall"], 3)
+        targets.at_most(f"{dataset}: the ranker's peak GiB", ranker["gib"], 6)
+    print(tabulate(rows, ["data set", "model", "seconds", "GiB"], "github", ".1f"))
+    return targets.report()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
