@@ -1,5 +1,8 @@
 """Seeding, so that the same seed and thread count give the same figures."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numba
 import numpy as np
 import torch
@@ -18,3 +21,16 @@ def seed_everything(seed: int, *stage: int) -> int:
     numba.set_num_threads(min(n_threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
     torch.set_num_threads(n_threads)
     return stage_seed
+
+
+@contextmanager
+def repeatable_operations(wanted: bool) -> Iterator[None]:
+    """Have torch choose operations that add up in a fixed order, and then restore its setting."""
+    if not wanted or torch.are_deterministic_algorithms_enabled():
+        yield
+        return
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)

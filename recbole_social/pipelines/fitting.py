@@ -13,7 +13,7 @@ from recbole_social.models.memory import check_memory
 from recbole_social.models.ranker import Ranker
 from recbole_social.pipelines.configure import data_family, model_family
 from recbole_social.pipelines.rankers import fit_ranker
-from recbole_social.randomness import seed_everything
+from recbole_social.randomness import repeatable_operations, seed_everything
 from recbole_social.settings.config import Config
 from recbole_social.training.evaluation import Evaluation
 from recbole_social.training.trainer import Progress
@@ -58,7 +58,9 @@ def fit(
 ) -> tuple[Any, Progress]:
     """Train a new model on a training part, or go on from `checkpoint`."""
     check_memory(config, train)
-    with _blaming_recbole(config):
+    # Our models avoid `table[rows]`, whose gradient several threads add up in any order.
+    is_foreign = not config.model_class.__module__.startswith("recbole_social.")
+    with _blaming_recbole(config), repeatable_operations(is_foreign):
         return _fit(config, train, valid, checkpoint=checkpoint, save=save)
 
 
