@@ -28,8 +28,7 @@ def check(
     epinions: pd.DataFrame, amazon: pd.DataFrame, layers: pd.DataFrame, learners: pd.DataFrame
 ) -> list[Row]:
     social, links = (rows.groupby("model").mean(numeric_only=True) for rows in (epinions, amazon))
-    by_learner = learners.set_index("learner")["roc_auc"]
-    by_learner["adam"] = links.at["SSN_GATNE-T", "roc_auc"]
+    by_learner = learners.groupby("learner")["roc_auc"].mean()
     figures = links.loc["SSN_GATNE-T", list(AMAZON_FIGURES)]
     return [
         *_gains("Epinions", social, SOCIAL_GAINS),
@@ -52,7 +51,7 @@ def check(
             links["roc_auc"].drop(NOT_IN_THE_PAPER),
             "SSN_GATNE-T",
         ),
-        _leads("Amazon: Adam is the best optimiser", by_learner, "adam"),
+        _leads("Adam is the best optimiser (ours: gatne-example)", by_learner, "adam"),
         (
             "YouTube: SSN_GATNE-T reaches 0.8583 / 0.8437 / 0.7812",
             "no official training file",

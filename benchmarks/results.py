@@ -71,7 +71,7 @@ def tables(runs: dict[str, pd.DataFrame], evidence: dict[str, dict]) -> dict[str
         return tabulate(lines, [f"{dataset}, without", *metrics], "github")
 
     few = [*SOCIAL[:2], "ndcg@10, few ratings"]
-    sweeps = runs["lastfm-layers"], runs["amazon-learners"]
+    sweeps = runs["lastfm-layers"], runs["learners"]
     checked = claims.check(of("epinions"), of("amazon"), *sweeps)
     return {
         "epinions": table(of("epinions"), [*SOCIAL, few[2]]),
@@ -79,7 +79,7 @@ def tables(runs: dict[str, pd.DataFrame], evidence: dict[str, dict]) -> dict[str
         "lastfm": table(of("lastfm"), SOCIAL),
         "layers": table(runs["lastfm-layers"], SOCIAL[:2], "n_layers"),
         "categories": beside_default("ciaodvd-categories", "use_categories", False, few),
-        "learners": beside_default("amazon-learners", "learner", "adam", LINKS[:3]),
+        "learners": table(runs["learners"], LINKS[:3], "learner"),
         **{name: table(of(name), few) for name in ("filmtrust", "ciaodvd")},
         **{name: table(of(name), SOCIAL[:2]) for name in studies.RECAST},
         **{name: table(of(name), LINKS) for name in ("amazon", "twitter")},

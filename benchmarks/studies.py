@@ -61,11 +61,11 @@ STUDIES = {
         )
     },
     **{name: Study(name, "SocialRanker,P3,Pop", 1) for name in RECAST},
-    "amazon-learners": Study("amazon", "SSN_GATNE-T", 1, "learner=adagrad,rmsprop,momentum,sgd"),
+    "learners": Study(
+        "gatne-example", "SSN_GATNE-T", 3, "learner=adam,adagrad,rmsprop,momentum,sgd"
+    ),
 }
-EVIDENCE_STUDIES = {
-    f"{name}-evidence": name for name in ("epinions", "ciaodvd", "amazon", "twitter")
-}
+EVIDENCE_STUDIES = {f"{name}-evidence": name for name in ("epinions", "ciaodvd", "amazon")}
 
 
 def comparison(name: str, data_path: Path, output_dir: Path) -> Any:
