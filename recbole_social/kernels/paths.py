@@ -10,9 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.sparse import Arrays, Csr
 
-_Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 _Weights = tuple[np.ndarray, np.ndarray]
 
 
@@ -55,7 +54,7 @@ def count_paths(
 
 @numba.njit(parallel=True, cache=True)
 def _count(
-    graph: _Arrays,
+    graph: Arrays,
     two: _Weights,
     three: _Weights,
     hub: int,
@@ -87,7 +86,7 @@ def _count(
 
 @numba.njit(cache=True)
 def _two_steps(
-    graph: _Arrays,
+    graph: Arrays,
     weights: _Weights,
     end: int,
     kind_from_start: np.ndarray,
@@ -104,7 +103,7 @@ def _two_steps(
 
 @numba.njit(cache=True)
 def _spread(
-    graph: _Arrays,
+    graph: Arrays,
     weights: _Weights,
     hub: int,
     start: int,
@@ -130,7 +129,7 @@ def _spread(
 
 @numba.njit(cache=True)
 def _last_step(
-    graph: _Arrays,
+    graph: Arrays,
     weights: _Weights,
     start: int,
     end: int,

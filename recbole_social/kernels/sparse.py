@@ -13,6 +13,9 @@ from torch import Tensor
 
 ROWS_PER_TASK = 64
 
+Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""A `Csr` as the compiled loops take it: its indptr, indices and values."""
+
 
 @dataclass(frozen=True)
 class Csr:
@@ -57,7 +60,7 @@ class Csr:
         indptr, indices, values = (tensor.to(device) for tensor in tensors)
         return Csr(indptr, indices, values, self.n_columns)
 
-    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def arrays(self) -> Arrays:
         return self.indptr.numpy(), self.indices.numpy(), self.values.detach().numpy()
 
     def with_values(self, values: Tensor) -> Csr:

@@ -8,10 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.sparse import Arrays, Csr
 from recbole_social.kernels.topk import NO_ID, Lists, no_exclusions, offer_one
-
-_Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def strongest(
@@ -68,9 +66,9 @@ def _threads(left: Csr) -> int:
 
 @numba.njit(parallel=True, cache=True)
 def _strongest(
-    left: _Arrays,
-    right: _Arrays,
-    excluded: _Arrays,
+    left: Arrays,
+    right: Arrays,
+    excluded: Arrays,
     is_allowed: np.ndarray,
     row_divisors: np.ndarray,
     column_divisors: np.ndarray,
@@ -93,9 +91,7 @@ def _strongest(
 
 
 @numba.njit(cache=True)
-def _add_row(
-    left: _Arrays, right: _Arrays, row: int, totals: np.ndarray, touched: np.ndarray
-) -> int:
+def _add_row(left: Arrays, right: Arrays, row: int, totals: np.ndarray, touched: np.ndarray) -> int:
     """Add a row of the product to `totals`, and list its columns. No entry may be negative."""
     (indptr, indices, values), count = right, 0
     for entry in range(left[0][row], left[0][row + 1]):
@@ -111,9 +107,9 @@ def _add_row(
 
 @numba.njit(parallel=True, cache=True)
 def _product_at(
-    left: _Arrays,
-    right: _Arrays,
-    wanted: _Arrays,
+    left: Arrays,
+    right: Arrays,
+    wanted: Arrays,
     n_columns: int,
     out: np.ndarray,
     n_threads: int,
@@ -128,8 +124,8 @@ def _product_at(
 
 @numba.njit(cache=True)
 def _read_row(
-    left: _Arrays,
-    right: _Arrays,
+    left: Arrays,
+    right: Arrays,
     row: int,
     totals: np.ndarray,
     columns: np.ndarray,

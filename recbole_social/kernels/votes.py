@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recbole_social.kernels.sparse import Csr
+from recbole_social.kernels.sparse import Arrays, Csr
 
 # For a user u and a rater v of the candidate, where d is a degree and the sums run over raters:
 #   overlap = the sum of d_i^-0.5 over the items i that both rated, cosine = shared / sqrt(d_u d_v)
@@ -37,7 +37,6 @@ TRUST_VOTES = (
 )
 N_VOTES = len(WALK_VOTES + RATING_VOTES + TRUST_VOTES)
 _SHARED, _OVERLAP, _RARE, _AGREEMENT, _FRIEND, _FOLLOWER, _TWO_HOPS, _MARK = range(8)
-_Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def count_votes(
@@ -69,11 +68,11 @@ def count_votes(
 
 @numba.njit(parallel=True, cache=True)
 def _count(
-    liked: _Arrays,
-    friends: _Arrays,
-    followers: _Arrays,
-    raters: _Arrays,
-    trust: _Arrays,
+    liked: Arrays,
+    friends: Arrays,
+    followers: Arrays,
+    raters: Arrays,
+    trust: Arrays,
     selves: np.ndarray,
     scales: np.ndarray,
     starts: np.ndarray,
@@ -105,7 +104,7 @@ def _tie(ties: np.ndarray, user: int, mark: np.float32) -> np.ndarray:
 
 @numba.njit(cache=True)
 def _tie_by_items(
-    ties: np.ndarray, mark: np.float32, liked: _Arrays, row: int, raters: _Arrays, itself: int
+    ties: np.ndarray, mark: np.float32, liked: Arrays, row: int, raters: Arrays, itself: int
 ) -> float:
     (indptr, users, ratings), total = raters, 1e-9
     for entry in range(liked[0][row], liked[0][row + 1]):
@@ -125,10 +124,10 @@ def _tie_by_items(
 def _tie_by_trust(
     ties: np.ndarray,
     mark: np.float32,
-    friends: _Arrays,
-    followers: _Arrays,
+    friends: Arrays,
+    followers: Arrays,
     row: int,
-    trust: _Arrays,
+    trust: Arrays,
 ) -> None:
     for follower in followers[1][followers[0][row] : followers[0][row + 1]]:
         _tie(ties, follower, mark)[_FOLLOWER] = 1
@@ -144,7 +143,7 @@ def _tie_by_trust(
 def _vote(
     ties: np.ndarray,
     mark: np.float32,
-    raters: _Arrays,
+    raters: Arrays,
     item: int,
     scales: np.ndarray,
     own_scale: float,

@@ -1,6 +1,7 @@
 """Recommending items."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from recbole_social.data.categories import category_token
 from recbole_social.errors import UserError, unknown
+from recbole_social.kernels.sparse import Csr
 from recbole_social.kernels.topk import Lists
 from recbole_social.models.scoring import most_popular, top_items
 from recbole_social.models.social.reasons import Profile
@@ -33,7 +35,7 @@ class ItemRecommender(Recommender):
             for kind, field in (("user", data.uid_field), ("item", data.iid_field))
         )
         self._known, self._catalogue = split.known(), data.catalogue
-        self._training = run.serving_rows().ratings()
+        self._run = run
         self._titles = np.array(data.catalogue.titles, dtype=object)
 
     def stream(
@@ -123,6 +125,10 @@ class ItemRecommender(Recommender):
             "item_ids": self.items.tokens[1:].copy(),
             "item_embeddings": items,
         }
+
+    @cached_property
+    def _training(self) -> Csr:
+        return self._run.serving_rows().ratings()
 
     def _top_items(self, users: Tensor, k: int, allowed: Tensor | None) -> Lists:
         lists = top_items(self.model, users, k, self._known.rows(users), allowed)
