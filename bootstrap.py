@@ -16,10 +16,12 @@ ROOT = os.path.dirname(os.path.abspath(__file__))
 VENV = os.path.join(ROOT, ".venv")
 PYTHON = os.path.join(VENV, *(["Scripts", "python.exe"] if os.name == "nt" else ["bin", "python"]))
 TORCH = "torch==2.13.0"  # The release that the tests and the published figures ran on.
-IS_SUPPORTED = "import sys; sys.exit(not (3, 10) <= sys.version_info[:2] <= (3, 11))"
-UNSUPPORTED = """recbole-social needs Python 3.10 or 3.11, since RecBole does not install on others.
-This is Python {}.{}, and neither python3.11 nor python3.10 is on the PATH. Install one, for example
-with `uv python install 3.11` or from python.org, then run this command again."""
+RECBOLE = "recbole==1.2.1"
+PYTHONS = [sys.executable, "python3.11", "python3.12", "python3.13", "python3.10"]
+IS_SUPPORTED = "import sys; sys.exit(sys.version_info < (3, 10))"
+UNSUPPORTED = """recbole-social needs Python 3.10 or later. This is Python {}.{}, and no newer one
+is on the PATH. Install one, for example with `uv python install 3.11` or from python.org, then run
+this command again."""
 
 
 def works(python):
@@ -37,7 +39,7 @@ def run(*command):
 
 def set_up(extras):
     if not works(PYTHON):
-        found = [python for python in (sys.executable, "python3.11", "python3.10") if works(python)]
+        found = [python for python in PYTHONS if works(python)]
         if not found:
             sys.exit(UNSUPPORTED.format(*sys.version_info))
         run(found[0], "-m", "venv", "--clear", VENV)
@@ -48,6 +50,7 @@ def set_up(extras):
         sys.stderr.write("Installing into " + VENV + ". This takes a few minutes, once.\n")
         run(PYTHON, "-m", "pip", "install", "--quiet", TORCH)
         run(PYTHON, "-m", "pip", "install", "--quiet", "--editable", ROOT + extras)
+        run(PYTHON, "-m", "pip", "install", "--quiet", "--no-deps", RECBOLE)  # See pyproject.toml.
         open(stamp + extras, "w").close()
 
 

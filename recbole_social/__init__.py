@@ -6,8 +6,9 @@ The names below load on first use, so that `--help` and `prepare` never wait for
 from importlib import import_module
 from typing import Any
 
+from recbole_social.errors import UserError
+
 _HOMES = {
-    "UserError": "errors",
     "prepare": "data.prepare",
     "configure": "pipelines.configure",
     "train": "pipelines.training",
@@ -20,13 +21,21 @@ _HOMES = {
     "register_model": "models.registry",
     "model_names": "models.registry",
 }
-__all__ = list(_HOMES)
+__all__ = ["UserError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    try:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    except ModuleNotFoundError as error:
+        if error.name != "recbole":
+            raise
+        raise UserError(
+            "RecBole is missing. From Python 3.12 on it is a step of its own: "
+            "pip install --no-deps recbole==1.2.1"
+        ) from None
 
 
 def __dir__() -> list[str]:

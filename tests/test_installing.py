@@ -48,7 +48,7 @@ def test_it_installs_and_runs_the_demo_elsewhere(root, tmp_path, source):
 def test_an_unsupported_python_is_told_what_to_do(root):
     set_up = runpy.run_path(str(root / "bootstrap.py"))["set_up"]
     set_up.__globals__["works"] = lambda _: False
-    with pytest.raises(SystemExit, match=r"(?s)needs Python 3\.10 or 3\.11.*uv python install"):
+    with pytest.raises(SystemExit, match=r"(?s)needs Python 3\.10 or later.*uv python install"):
         set_up("")
 
 

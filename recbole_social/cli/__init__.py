@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from recbole_social import launch
 from recbole_social.cli.arguments import parse
 from recbole_social.errors import UserError
 
@@ -13,7 +14,7 @@ from recbole_social.errors import UserError
 def main(arguments: Sequence[str] | None = None) -> int:
     logger, handler = logging.getLogger("recbole_social"), logging.StreamHandler()
     logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.ERROR if launch.number("RANK", 0) else logging.INFO)
     logger.propagate = False
     try:
         with warnings.catch_warnings():

@@ -30,6 +30,7 @@ class _Parser(argparse.ArgumentParser):
 
     def run_folder(self) -> None:
         self.add_argument("--run", required=True, help="a run folder")
+        self.flag("--use_gpu", "whether to use a GPU if there is one (default: as in training)")
 
     def list_options(self) -> None:
         self.run_folder()

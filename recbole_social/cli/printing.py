@@ -39,7 +39,7 @@ def _table(blocks: Iterable[Any]) -> None:
         columns = []
         for name, cells in _cells(block, _printable, "{:.4f}".format).items():
             width = max(map(len, [name, *cells]))
-            pad = str.ljust if block[name].dtype == object else str.rjust
+            pad = str.rjust if name in ("rank", "score") else str.ljust
             columns.append([pad(cell, width) for cell in [name] * (number == 0) + cells])
         sys.stdout.writelines("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
 

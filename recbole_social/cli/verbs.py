@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 import recbole_social
+from recbole_social import launch
 from recbole_social.cli import printing
 from recbole_social.errors import UserError
 
@@ -11,13 +12,15 @@ from recbole_social.errors import UserError
 def train(**options: Any) -> None:
     """Train a model, print its figures and write its run folder."""
     result = recbole_social.train(**options)
+    if launch.number("RANK", 0):
+        return
     printing.figures(result)
     print(f"The run is in {result.path}", file=sys.stderr)
 
 
-def evaluate(run: str) -> None:
+def evaluate(**options: Any) -> None:
     """Compute a saved model's figures again."""
-    printing.figures(recbole_social.evaluate(run))
+    printing.figures(recbole_social.evaluate(**options))
 
 
 def prepare(dataset: str, **options: Any) -> None:
@@ -25,22 +28,24 @@ def prepare(dataset: str, **options: Any) -> None:
     print(recbole_social.prepare(dataset, **options))
 
 
-def recommend(run: str, format: str = "table", all: bool = False, **options: Any) -> None:
+def recommend(format: str = "table", all: bool = False, **options: Any) -> None:
     """List the best items or links for known users, for everyone, or for a newcomer."""
     is_newcomer = bool({"liked", "friends", "features"} & options.keys())
     if all + is_newcomer + ("users" in options) != 1:
         raise UserError("Give one of --users, --all, or a newcomer's --liked and/or --friends.")
-    printing.rows(recbole_social.load(run).stream(**options), format)
+    served = _loaded(options)
+    printing.rows(served.stream(**options), format)
 
 
-def similar(run: str, format: str = "table", **options: Any) -> None:
+def similar(format: str = "table", **options: Any) -> None:
     """List the items, users or nodes whose vectors are nearest to the given ones."""
-    printing.rows([recbole_social.load(run).similar(**options)], format)
+    served = _loaded(options)
+    printing.rows([served.similar(**options)], format)
 
 
-def export(run: str, output_dir: str) -> None:
+def export(output_dir: str, **options: Any) -> None:
     """Write the final embeddings and their ids."""
-    print("\n".join(map(str, recbole_social.load(run).export(output_dir))))
+    print("\n".join(map(str, _loaded(options).export(output_dir))))
 
 
 def compare(**options: Any) -> int:
@@ -58,3 +63,8 @@ def tune(**options: Any) -> None:
 def models() -> None:
     """List the models."""
     print("\n".join(recbole_social.model_names()))
+
+
+def _loaded(options: dict[str, Any]) -> Any:
+    """Takes its own options out of `options`."""
+    return recbole_social.load(options.pop("run"), use_gpu=options.pop("use_gpu", None))

@@ -15,6 +15,7 @@ from recbole_social.experiments.plan import Job, plan
 from recbole_social.experiments.results import Comparison, Failure, Run
 from recbole_social.pipelines.configure import ConfigFiles
 from recbole_social.pipelines.fitting import Splits
+from recbole_social.pipelines.following import check_alone
 from recbole_social.runs import files
 from recbole_social.runs.folder import DETAILS, Manifest, RunFolder, make_folder
 from recbole_social.training import state
@@ -47,6 +48,7 @@ def compare(
             settings and data are not trained again.
         settings: For every model that has them, as are `config_files` and `preset`.
     """
+    check_alone("compare")
     settings |= {"preset": preset} if preset else {}
     jobs = plan(models, dataset, seeds, sweep, config_files, settings)
     manifests = _manifests(jobs)

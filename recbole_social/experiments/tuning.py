@@ -19,6 +19,7 @@ from recbole_social.experiments.tables import Cell, Table
 from recbole_social.experiments.trials import Trial, Trials
 from recbole_social.models.registry import find_model
 from recbole_social.pipelines.configure import ConfigFiles, configure, given_values
+from recbole_social.pipelines.following import check_alone
 from recbole_social.runs import files
 from recbole_social.runs.folder import INCIDENTAL, make_folder
 from recbole_social.settings.config import Config
@@ -101,6 +102,7 @@ def tune(
             there with the same settings and data are not trained again.
         settings: Fixed for all trials, even where the search space names them.
     """
+    check_alone("tune")
     named = {"model": model, "dataset": dataset, "preset": preset}
     fixed = given_values(config_files, {key: it for key, it in named.items() if it} | settings)
     base = configure(**fixed)

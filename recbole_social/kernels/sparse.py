@@ -129,6 +129,7 @@ class Csr:
 
     def rows(self, ids: Tensor) -> Csr:
         """The matrix of the given rows. The work grows with their entries alone."""
+        ids = ids.to(self.indptr.device)
         starts = self.indptr[ids]
         lengths = self.indptr[ids + 1] - starts
         indptr = torch.nn.functional.pad(lengths.cumsum(0), (1, 0))

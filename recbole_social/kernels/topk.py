@@ -36,8 +36,8 @@ class Lists(NamedTuple):
 class VectorIndex:
     """Finds the targets with the largest dot product with each query.
 
-    Targets are visited from the longest vector down. A query is done once its k-th score exceeds
-    |query| |target|, which no later target can beat.
+    On the CPU, targets are visited from the longest vector down. A query is done once its k-th
+    score exceeds |query| |target|, which no later target can beat.
 
     Args:
         targets: Shape (n, d), finite.
@@ -48,12 +48,12 @@ class VectorIndex:
         ids = torch.arange(len(targets)) if allowed is None else allowed
         ids, targets = ids.to(targets.device), targets.detach().float()
         self.norms, order = targets.norm(dim=1)[ids].sort(descending=True, stable=True)
-        self.ids = ids[order]
+        self.ids = ids[order] if sparse.compiled(targets) else ids.sort().values
         self.vectors = targets.index_select(0, self.ids)
 
     def search(self, queries: Tensor, k: int, excluded: Csr | None = None) -> Lists:
         """Row q of `excluded` holds the ids that query q must not get."""
-        queries = queries.detach().float()
+        queries = queries.detach().to(self.vectors)
         excluded = no_exclusions(len(queries)) if excluded is None else excluded
         if not sparse.compiled(queries):
             return self._search_on_device(queries, k, excluded)
@@ -74,12 +74,11 @@ class VectorIndex:
         return lists
 
     def _search_on_device(self, queries: Tensor, k: int, excluded: Csr) -> Lists:
-        excluded, ids = excluded.to(queries.device), self.ids.sort().values
-        vectors = self.vectors[self.ids.argsort()]
+        excluded, ids = excluded.to(queries.device), self.ids
         step = max(1, SCORES_PER_DEVICE_BLOCK // max(1, len(ids)))
         return Lists.joined(
             [
-                _top_k_on_device(queries[rows] @ vectors.T, ids, k, excluded.rows(rows))
+                _top_k_on_device(queries[rows] @ self.vectors.T, ids, k, excluded.rows(rows))
                 for rows in torch.arange(len(queries), device=queries.device).split(step)
             ]
         )
@@ -109,14 +108,23 @@ def no_exclusions(n_queries: int) -> Csr:
 
 
 def _top_k_on_device(scores: Tensor, ids: Tensor, k: int, excluded: Csr) -> Lists:
-    """Torch's own top-k, which leaves the order of equal scores open. `ids` ascend."""
+    """By torch's own top-k, which leaves the order of equal scores open. `ids` ascend."""
     lists, k = Lists.empty(len(scores), k), min(k, len(ids))
-    listed = torch.isin(excluded.indices, ids)
-    columns = torch.searchsorted(ids, excluded.indices[listed])
-    scores[excluded.row_ids()[listed], columns] = -torch.inf
-    best = scores.topk(k)
-    lists.scores[:, :k] = best.values.cpu()
-    lists.ids[:, :k] = ids[best.indices].masked_fill(best.values == -torch.inf, NO_ID).cpu()
+    if not k:
+        return lists
+    columns = torch.searchsorted(ids, excluded.indices).clamp(max=len(ids) - 1)
+    listed = (ids[columns] == excluded.indices).nonzero().flatten()
+    scores[excluded.row_ids()[listed], columns[listed]] = -torch.inf
+    values, columns = scores.topk(min(k + 1, len(ids)))
+    # One more than k shows where equal scores straddle the cut. Only those rows need a full sort.
+    tied = ((values[:, k - 1] == values[:, -1]) & (values[:, -1] > -torch.inf)).nonzero().flatten()
+    columns = columns[:, :k]
+    if len(tied):
+        columns[tied] = scores[tied].argsort(dim=1, descending=True, stable=True)[:, :k]
+    columns = columns.sort().values
+    values, order = scores.gather(1, columns).sort(dim=1, descending=True, stable=True)
+    lists.scores[:, :k] = values.cpu()
+    lists.ids[:, :k] = ids[columns.gather(1, order)].masked_fill(values == -torch.inf, NO_ID).cpu()
     return lists
 
 

@@ -1,14 +1,16 @@
 """Ranking losses over users and items."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
+from recbole_social.kernels import divided
 from recbole_social.kernels.partition import log_partition
 
 
 def bpr_loss(users: Tensor, liked: Tensor, others: Tensor) -> Tensor:
     r"""The mean of :math:`-\ln \sigma(e_u^T e_a - e_u^T e_b)` (GNNSR_MAM Eq 25). All are (B, d)."""
-    return functional.softplus((users * (others - liked)).sum(dim=1)).mean()
+    return divided.mean(functional.softplus((users * (others - liked)).sum(dim=1)))
 
 
 def cosine_softmax_loss(
@@ -27,4 +29,19 @@ def cosine_softmax_loss(
     users = functional.normalize(users) / temperature
     against = log_partition(users, functional.normalize(others))
     logits = (users.index_select(0, owners) * liked).sum(dim=1) / liked.norm(dim=1).clamp(min=1e-12)
-    return functional.softplus(against.index_select(0, owners) - logits).mean()
+    return divided.mean(functional.softplus(against.index_select(0, owners) - logits))
+
+
+def embedding_penalty(
+    users: Tensor, liked: Tensor, others: Tensor, *, squared: bool, shares_others: bool
+) -> Tensor:
+    """RecBole's `EmbLoss`: the three matrices' norms, or half their squares, per row of `users`.
+
+    Args:
+        shares_others: The whole batch has the same `others`, so every process holds them all.
+    """
+    squares = [it.square().sum() for it in (users, liked, others)]
+    own = divided.total(torch.stack(squares[: 2 if shares_others else 3]))
+    totals = torch.stack([*own, *squares[len(own) :]])
+    penalty = totals.sum() / 2 if squared else totals.sqrt().sum()
+    return penalty / int(divided.total(torch.tensor(len(users))))

@@ -6,11 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
+import torch
+from recbole.utils import ModelType
 
+from recbole_social import launch
 from recbole_social.errors import UserError
+from recbole_social.models.registry import is_stock
 from recbole_social.settings.config import Config
 
 GIB = 2**30
+ADVICE = (
+    "Lower embedding_size or train_batch_size, drop rare items (item_inter_num_interval), or take "
+    "another model."
+)
 # Weights, gradients, two Adam moments, the best weights so far, and a step's working copies.
 BYTES_PER_WEIGHT = 4 * 10
 
@@ -61,13 +69,22 @@ _DENSE: dict[str, Callable[[_Sizes, Config], float]] = {
 def check_memory(config: Config, train: Any) -> None:
     """A model can estimate its own bytes with a class method `memory_needed(config, train)`."""
     estimate = getattr(config.model_class, "memory_needed", _social_estimate)
-    needed, available = estimate(config, train), available_memory()
+    needed, device = estimate(config, train), config["device"]
+    if device.type == "cuda" and config.model_class.type != ModelType.TRADITIONAL:
+        kind, available = "GPU memory", _free_on_gpu(device)
+    else:  # Each of a machine's processes holds the whole model.
+        kind, available = "memory", available_memory()
+        needed *= launch.number("LOCAL_WORLD_SIZE", 1)
     if needed > available:
         raise UserError(
-            f"{config['model']} needs about {needed / GIB:,.1f} GiB of memory on "
-            f"{config['dataset']}, and {available / GIB:,.1f} GiB are free. Lower embedding_size "
-            "or train_batch_size, drop rare items (item_inter_num_interval), or take another model."
+            f"{config['model']} needs about {needed / GIB:,.1f} GiB of {kind} on "
+            f"{config['dataset']}, and {available / GIB:,.1f} GiB are free. {ADVICE}"
         )
+
+
+def _free_on_gpu(device: torch.device) -> int:
+    idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + idle
 
 
 def available_memory() -> int:
@@ -89,6 +106,5 @@ def _social_estimate(config: Config, train: Any) -> float:
     sizes = _Sizes(train.user_num, train.item_num, len(train), longest_history, most_raters, batch)
     width = (config["embedding_size"] or 0) + sum(config["hidden_size_list"] or [])
     tables = BYTES_PER_WEIGHT * width * (sizes.users + sizes.items + batch)
-    is_stock = config.model_class.__module__.startswith("recbole.")
-    dense = _DENSE.get(config.model_class.__name__) if is_stock else None
+    dense = _DENSE.get(config.model_class.__name__) if is_stock(config.model_class) else None
     return tables + (dense(sizes, config) if dense else 0)

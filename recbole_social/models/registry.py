@@ -16,6 +16,7 @@ import recbole
 import recbole.model.general_recommender as stock_models
 
 from recbole_social.errors import UserError, unknown
+from recbole_social.models.social import stock
 from recbole_social.resources import PROPERTIES
 from recbole_social.settings.values import Values, merge, read_yaml
 
@@ -79,7 +80,13 @@ def find_model(name: str) -> ModelSpec:
         return _our_model(spelt)
     plain = spelt.removeprefix(STOCK_PREFIX)
     module = importlib.import_module(f"{stock_models.__name__}.{plain.lower()}")
-    return ModelSpec(spelt, getattr(module, plain), _stock_defaults(plain))
+    model_class = stock.REPAIRED.get(plain) or getattr(module, plain)
+    return ModelSpec(spelt, model_class, _stock_defaults(plain))
+
+
+def is_stock(model_class: type) -> bool:
+    """Whether it is one of RecBole's own models."""
+    return model_class.__module__.startswith("recbole.") or model_class in stock.REPAIRED.values()
 
 
 def _our_model(name: str) -> ModelSpec:
@@ -107,9 +114,8 @@ def _folded(name: str) -> str:
 
 
 def _built_in_names() -> list[str]:
-    stock = _stock_names()
-    unshadowed = [name for name in stock if name not in _our_names()]
-    return [*_our_names(), *unshadowed, *(STOCK_PREFIX + name for name in stock)]
+    unshadowed = [name for name in _stock_names() if name not in _our_names()]
+    return [*_our_names(), *unshadowed, *(STOCK_PREFIX + name for name in _stock_names())]
 
 
 @cache

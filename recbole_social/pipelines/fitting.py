@@ -11,6 +11,7 @@ from recbole_social.data.split import Snapshot, Split
 from recbole_social.errors import UserError
 from recbole_social.models.memory import check_memory
 from recbole_social.models.ranker import Ranker
+from recbole_social.models.registry import is_stock
 from recbole_social.pipelines.configure import data_family, model_family
 from recbole_social.pipelines.rankers import fit_ranker
 from recbole_social.randomness import repeatable_operations, seed_everything
@@ -59,7 +60,8 @@ def fit(
     """Train a new model on a training part, or go on from `checkpoint`."""
     check_memory(config, train)
     # Our models avoid `table[rows]`, whose gradient several threads add up in any order.
-    is_foreign = not config.model_class.__module__.startswith("recbole_social.")
+    model_class = config.model_class
+    is_foreign = is_stock(model_class) or not model_class.__module__.startswith("recbole_social.")
     with _blaming_recbole(config), repeatable_operations(is_foreign):
         return _fit(config, train, valid, checkpoint=checkpoint, save=save)
 
@@ -82,7 +84,7 @@ def _blaming_recbole(config: Config) -> Iterator[None]:
     try:
         yield
     except (ValueError, RuntimeError, AssertionError, IndexError) as error:
-        if isinstance(error, UserError) or not config.model_class.__module__.startswith("recbole."):
+        if isinstance(error, UserError) or not is_stock(config.model_class):
             raise
         cause = " ".join(str(error).split())
         raise UserError(

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from recbole_social.kernels import processes
 from recbole_social.models.ranker import Ranker
 from recbole_social.randomness import seed_everything
 from recbole_social.settings.config import Config
@@ -42,7 +43,8 @@ def fit_ranker(
     logger.info("Fitting the ranker on rows held out from training.")
     seed_everything(config["seed"], _LEARNING)
     with torch.no_grad():
-        twin.eval().learn(held_out, model.trees)
+        if not processes.rank():  # The others neither evaluate nor save, so they need no trees.
+            twin.eval().learn(held_out, model.trees)
         model.first_stage.take_weights(twin.first_stage)
     del twin
 

@@ -19,14 +19,16 @@ from recbole_social.training.trainer import score
 class SavedRun:
     """A finished run's settings, data and models, from its folder alone."""
 
-    def __init__(self, run: str | PathLike[str]) -> None:
+    def __init__(self, run: str | PathLike[str], *, use_gpu: bool | None = None) -> None:
         self.folder = RunFolder(run)
         self.manifest = self.folder.manifest()
         self.result = Result(self.folder.path, self.folder.result())
         spec, family = find_model(self.manifest.model), FAMILIES[self.manifest.family]
+        values = merge(default_values(spec, family), self.manifest.settings)
+        if use_gpu is None:
+            use_gpu = values["use_gpu"] and values["gpu_id"] not in ("", None)
         # The first GPU of this machine serves, whichever one trained.
-        device = {"gpu_id": "0"} if self.manifest.settings.get("gpu_id") != "" else {}
-        values = merge(default_values(spec, family), self.manifest.settings, device)
+        values |= {"use_gpu": use_gpu, "gpu_id": "0"}
         self.config = checked_config(spec, family, self.manifest.dataset, values)
         self.split = family.split.restore(self.config, self.folder.read(parts.DATA))
 
@@ -49,9 +51,9 @@ class SavedRun:
         return model.eval()
 
 
-def evaluate(run: str | PathLike[str]) -> Result:
-    """Compute a saved model's validation and test figures again."""
-    saved = SavedRun(run)
+def evaluate(run: str | PathLike[str], *, use_gpu: bool | None = None) -> Result:
+    """Compute a saved model's validation and test figures again. `use_gpu` is as in `load`."""
+    saved = SavedRun(run, use_gpu=use_gpu)
     config, model = saved.config, saved.evaluated_model()
     figures = {
         part: score(config, model, fitting.evaluation_of(config, saved.split, part)).metrics

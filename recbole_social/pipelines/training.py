@@ -14,7 +14,8 @@ import torch
 
 from recbole_social.data.split import Snapshot, Split
 from recbole_social.errors import UserError
-from recbole_social.pipelines import fitting
+from recbole_social.kernels import processes
+from recbole_social.pipelines import fitting, following
 from recbole_social.pipelines.configure import ConfigFiles, citing, configure
 from recbole_social.runs import folder as parts
 from recbole_social.runs.folder import Manifest, RunFolder
@@ -62,6 +63,8 @@ def train(
 ) -> Result:
     """Train and evaluate one model, and write its run folder.
 
+    Under `torchrun`, every process must make this call, and each gets the result.
+
     Args:
         output_dir: The run folder; by default a new one under `checkpoint_dir`.
         refit: Also train a second model on all rows, for the first one's best number of epochs.
@@ -72,7 +75,9 @@ def train(
     started = time.perf_counter()
     with citing(config_files, settings):
         config = configure(model, dataset, config_files=config_files, preset=preset, **settings)
-        return run(config, output_dir, refit=refit, resume=resume, started=started)
+        following.check_divisible(config)
+        with processes.joined(config["device"]):
+            return run(config, output_dir, refit=refit, resume=resume, started=started)
 
 
 def run(
@@ -86,19 +91,25 @@ def run(
 ) -> Result:
     """As `train`, for a `Config` at hand. Runs that share `splits` read their data once."""
     started = started or time.perf_counter()
-    if output_dir and not resume:
+    if output_dir and not resume and not processes.rank():
         RunFolder(output_dir).check_unused()
     split = (splits or fitting.Splits()).read(config)
     data = split.snapshot()
     identity = config["model"], config["dataset"], config["family"]
     manifest = Manifest(*identity, refit, data.digest(), config.values)
+    following.agree_on(manifest)
+    if processes.rank():
+        path, result = following.follow(config, split)
+        return Result(Path(path), result)
     folder = _folder(manifest, output_dir, resume=resume)
     with folder.claimed(manifest, resume=resume):
         if not folder.finished:
             folder.write(parts.DATA, data)
             result = _train_and_evaluate(config, split, folder, started, refit=refit)
             folder.finish(result | {"data_digest": manifest.data_digest, **_machine(config)})
-        return Result(folder.path, folder.result())
+        result = folder.result()
+    following.dismiss(str(folder.path), result)
+    return Result(folder.path, result)
 
 
 def _folder(manifest: Manifest, output_dir: str | Path | None, *, resume: bool) -> RunFolder:
@@ -168,6 +179,7 @@ def _fit_or_resume(
     last = folder.read(checkpoint) if folder.has(checkpoint) else None
     earlier = Progress(**last.facts["progress"]) if last else Progress()
     save = partial(folder.write, checkpoint)
+    following.call_to_train(config, last, is_refit=weights == parts.REFIT)
     model, progress = fitting.fit(config, train, valid, checkpoint=last, save=save)
     folder.write(weights, Snapshot(model.state_dict(), {"progress": asdict(progress)}))
     return model, progress, earlier
@@ -180,4 +192,5 @@ def _machine(config: Config) -> dict[str, Any]:
             versions[name] = found.version
     device = config["device"]
     processor = torch.cuda.get_device_name(device) if device.type == "cuda" else platform.machine()
-    return {"versions": versions, "device": processor, "threads": torch.get_num_threads()}
+    workers = {"threads": torch.get_num_threads(), "processes": processes.count()}
+    return {"versions": versions, "device": processor, **workers}

@@ -55,14 +55,19 @@ def read_json(path: Path) -> dict[str, Any]:
     return facts
 
 
-def write_snapshot(path: Path, snapshot: Snapshot) -> None:
-    tensors, seen = {}, set()
-    for name, tensor in snapshot.tensors.items():
+def on_cpu(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """As safetensors takes them. It refuses tensors that share memory, as tied weights do."""
+    plain, seen = {}, set()
+    for name, tensor in tensors.items():
         tensor = tensor.detach().cpu().contiguous()
-        # The format refuses tensors that share memory, as tied weights do.
         storage = tensor.untyped_storage().data_ptr()
-        tensors[name] = tensor.clone() if storage in seen else tensor
+        plain[name] = tensor.clone() if storage in seen else tensor
         seen.add(storage)
+    return plain
+
+
+def write_snapshot(path: Path, snapshot: Snapshot) -> None:
+    tensors = on_cpu(snapshot.tensors)
     tensors[_FACTS] = torch.tensor(np.frombuffer(json.dumps(snapshot.facts).encode(), np.uint8))
     tensors[_CHECKSUM] = torch.tensor(_checksum(tensors))
     with replacing(path) as partial:

@@ -119,10 +119,8 @@ class LinkRecommender(Recommender):
             raise UserError("Give either --items or --users.")
         rows, frames = self.nodes.rows(items if users is None else users), []
         for number in self._edge_type_numbers(edge_type):
-            vectors, lists = (
-                self._vector_model().node_vectors(number).cpu(),
-                Lists.empty(len(rows), base.checked_k(k)),
-            )
+            vectors = self._vector_model().node_vectors(number)
+            lists = Lists.empty(len(rows), base.checked_k(k))
             for node_type, members in self._by_node_type(rows):
                 peers = (self._graph.node_types[1:] == node_type).nonzero().flatten() + 1
                 lists.ids[members], lists.scores[members] = base.nearest(

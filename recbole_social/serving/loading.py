@@ -8,7 +8,11 @@ from recbole_social.serving.links import LinkRecommender
 from recbole_social.serving.social import ItemRecommender
 
 
-def load(run: str | PathLike[str]) -> Recommender:
-    """Open a run folder for `recommend`, `explain`, `similar`, `embeddings` and `export`."""
-    saved = SavedRun(run)
+def load(run: str | PathLike[str], *, use_gpu: bool | None = None) -> Recommender:
+    """Open a run folder for `recommend`, `explain`, `similar`, `embeddings` and `export`.
+
+    Args:
+        use_gpu: Whether to use a GPU if there is one; by default, as in training.
+    """
+    saved = SavedRun(run, use_gpu=use_gpu)
     return ItemRecommender(saved) if saved.manifest.family == "social" else LinkRecommender(saved)

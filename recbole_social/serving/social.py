@@ -105,7 +105,7 @@ class ItemRecommender(Recommender):
             raise UserError("Give either --items or --users.")
         vocabulary = self.items if users is None else self.users
         rows = vocabulary.rows(items if users is None else users)
-        vectors = self._vector_model().embeddings()[users is None].cpu()
+        vectors = self._vector_model().embeddings()[users is None]
         owners, ranks, ids, scores = base.listed(
             base.nearest(vectors, rows, k, vocabulary.all_rows())
         )

@@ -3,9 +3,11 @@
 import copy
 from typing import Any
 
+import numpy as np
 import torch
 from recbole.config import Config as StockConfig
 
+from recbole_social import launch
 from recbole_social.errors import UserError
 from recbole_social.settings.values import Loader, Values
 
@@ -26,6 +28,11 @@ class Config(StockConfig):
         """A copy with other values, which are not checked."""
         return Config(*self._identity, {**self.values, **values})
 
+    def compatibility_settings(self) -> None:
+        """Of the old NumPy names that RecBole puts back, those it reads. NumPy 2 fails the rest."""
+        for name, kind in {"float": np.float64, "bool": np.bool_, "str": np.str_}.items():
+            vars(np).setdefault(name, kind)
+
     def _build_yaml_loader(self) -> type:
         return Loader
 
@@ -45,8 +52,15 @@ class Config(StockConfig):
         wanted = str(self["gpu_id"]) if self["use_gpu"] and self["gpu_id"] is not None else ""
         device = torch.device("cpu")
         if wanted and torch.cuda.is_available():
-            if wanted not in map(str, range(torch.cuda.device_count())):
-                count = torch.cuda.device_count()
+            count = torch.cuda.device_count()
+            if (n_here := launch.number("LOCAL_WORLD_SIZE", 1)) > count:
+                raise UserError(
+                    f"torchrun started {n_here} processes on a machine with {count} GPUs. Give "
+                    "each its own, or add --use_gpu=False."
+                )
+            if n_here > 1:
+                wanted = str(launch.number("LOCAL_RANK", 0))
+            if wanted not in map(str, range(count)):
                 raise UserError(f"Bad setting gpu_id={wanted!r}: choose one of 0 to {count - 1}.")
             device = torch.device("cuda", int(wanted))
         self.final_config_dict.update(device=device, single_spec=True, local_rank=0)

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from recbole_social.data.split import Snapshot
 from recbole_social.errors import Diverged
+from recbole_social.kernels import divided, processes
 from recbole_social.randomness import seed_everything
 from recbole_social.settings.config import Config
 from recbole_social.training import state
@@ -82,6 +83,8 @@ class Trainer(StockTrainer):
         """
         if checkpoint:
             self.restore(checkpoint)
+        for weights in self.model.parameters():
+            processes.from_leader(weights.data)  # Other processors may round a seeded start apart.
         progress, config, saved_at = self.progress, self.config, time.perf_counter()
         if self.model.type == ModelType.TRADITIONAL and hasattr(self.model, "fit"):
             seed_everything(config["seed"], _TRAINING)
@@ -146,7 +149,7 @@ class Trainer(StockTrainer):
         step = config["eval_step"]
         if valid_data and step and (progress.epoch % step == 0 or progress.epoch == self.epochs):
             metric = config["valid_metric"].lower()
-            record["valid"] = self.evaluate(valid_data, quick=True)[metric]
+            record["valid"] = self._validate(valid_data, metric)
             self._keep_if_best(record["valid"])
             progress.evaluate_seconds += time.perf_counter() - trained
             line += f", valid {metric} {record['valid']:.4f}"
@@ -154,6 +157,11 @@ class Trainer(StockTrainer):
         progress.history.append(record)
         if config["show_progress"]:
             logger.info(f"{line} ({time.perf_counter() - started:.1f} s)")
+
+    def _validate(self, valid_data: Evaluation, metric: str) -> float:
+        """Only the leader works it out, so all processes stop after the same epoch."""
+        value = 0.0 if processes.rank() else self.evaluate(valid_data, quick=True)[metric]
+        return processes.from_leader(torch.tensor(value, dtype=torch.double)).item()
 
     def _keep_if_best(self, value: float) -> None:
         progress, sign = self.progress, 1 if self.config["valid_metric_bigger"] else -1
@@ -182,10 +190,13 @@ class Trainer(StockTrainer):
     def step(self, batch: Any, loss_func: Any = None) -> float:
         """One update of the weights."""
         self.optimizer.zero_grad()
+        if processes.count() > 1:
+            batch = self.model.own_rows(batch, processes.rank(), processes.count())
         loss: Any = (loss_func or self.model.calculate_loss)(batch.to(self.device))
         if isinstance(loss, tuple):
             loss = sum(loss[1:], loss[0])
         loss.backward()
+        divided.average_gradients(self.model.parameters())
         self._update()
         return loss.item()
 

@@ -93,7 +93,8 @@ def test_what_is_written_is_read_back(tmp_path_factory, rows):
     frame, types = pd.DataFrame(rows, columns=["id", "x"]), {"id": "token", "x": "float"}
     write_atomic(path, frame, types)
     read_back, _ = read_atomic(path)
-    pd.testing.assert_frame_equal(read_back.reset_index(drop=True), frame, check_exact=True)
+    expected = frame.astype({"id": object})
+    pd.testing.assert_frame_equal(read_back.reset_index(drop=True), expected, check_exact=True)
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)

@@ -27,9 +27,7 @@ def test_lists_equal_a_full_sort(either_path, n_queries, n_targets, k, seed):
     searched = VectorIndex(targets, allowed).search(queries, k, excluded)
     for lists in (searched, top_k(scores, k, excluded, allowed)):
         assert_close(lists.scores, best)
-        assert_close(scores.gather(1, lists.ids.clamp(min=0))[ids >= 0], best[ids >= 0])
-        if either_path == "compiled":
-            assert_close(lists.ids, ids)
+        assert_close(lists.ids, ids)
 
 
 def test_stopping_early_at_short_vectors_changes_no_list():

@@ -29,7 +29,9 @@ def write_graph(tmp_path):
 @pytest.fixture
 def configure(tmp_path):
     def configured(model="SSN_GATNE-T", dataset="toy", **settings):
-        return recbole_social.configure(model, dataset, data_path=tmp_path, **SMALL | settings)
+        return recbole_social.configure(
+            model, dataset, data_path=tmp_path, **SMALL | {"use_gpu": False} | settings
+        )
 
     return configured
 

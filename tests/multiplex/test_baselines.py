@@ -27,7 +27,7 @@ def build(write_graph, tmp_path):
 
     def built(name, **settings):
         settings = {"embedding_size": 8, "data_path": tmp_path} | settings
-        config = recbole_social.configure(name, "toy", **settings)
+        config = recbole_social.configure(name, "toy", use_gpu=False, **settings)
         train = fitting.Splits().read(config).train
         model = fitting.build_model(config, train)
         with torch.no_grad():

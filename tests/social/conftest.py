@@ -9,7 +9,8 @@ def build():
     """The config, split and untrained model of a run."""
 
     def built(model="GNNSR_MAM", dataset="demo-social", **settings):
-        config = recbole_social.configure(model, dataset, show_progress=False, **settings)
+        settings = {"show_progress": False, "use_gpu": False} | settings
+        config = recbole_social.configure(model, dataset, **settings)
         split = fitting.Splits().read(config)
         return config, split, fitting.build_model(config, split.train)
 

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import scipy.sparse
 import torch
 from recbole.data import data_preparation
 from recbole.data.dataset import Dataset
@@ -17,6 +18,7 @@ import recbole_social
 from recbole_social.data import rating_splits
 from recbole_social.data.rating_loaders import NegativeSampler, UserBatchLoader
 from recbole_social.data.social import SocialDataset
+from recbole_social.models.social.stock import REPAIRED
 from recbole_social.pipelines import fitting
 from recbole_social.training import state
 from recbole_social.training.trainer import score
@@ -36,11 +38,20 @@ def loss_and_gradients(model, batch):
     return loss, torch.autograd.grad(loss, list(model.parameters()))
 
 
+@pytest.mark.skipif(not hasattr(scipy.sparse.dok_matrix, "_update"), reason="needs SciPy < 1.13")
+@pytest.mark.parametrize("name", REPAIRED)
+def test_a_repaired_model_has_stocks_matrix(build, name):
+    repaired = build(f"RecBole-{name}")[2]
+    method = "get_laplacian_matrix" if name == "SpectralCF" else "get_norm_adj_mat"
+    expected = getattr(getattr(stock, name), method)(repaired)
+    assert_close(getattr(repaired, method)().to_dense(), expected.to_dense())
+
+
 @pytest.mark.parametrize("require_pow", [False, True])
 def test_lightgcn_has_stocks_loss_and_gradients(build, require_pow):
     settings = {"preset": "paper", "reg_weight": 0.1, "require_pow": require_pow}
     config, split, ours = build("LightGCN", **settings)
-    theirs, batch = stock.LightGCN(config, split.train), a_batch(split)
+    theirs, batch = REPAIRED["LightGCN"](config, split.train), a_batch(split)
     ours.table.data = theirs.get_ego_embeddings().detach()
     loss, gradients = loss_and_gradients(theirs, batch)
     assert_close(
@@ -50,7 +61,7 @@ def test_lightgcn_has_stocks_loss_and_gradients(build, require_pow):
 
 def test_ngcf_has_stocks_loss_and_gradients(build):
     config, split, ours = build("NGCF", preset="paper", message_dropout=0, reg_weight=0.1)
-    theirs, batch = stock.NGCF(config, split.train), a_batch(split)
+    theirs, batch = REPAIRED["NGCF"](config, split.train), a_batch(split)
     ours.table.data = theirs.get_ego_embeddings().detach()
     ours.layers.load_state_dict(theirs.GNNlayers.state_dict())
     loss, (of_users, of_items, *of_layers) = loss_and_gradients(theirs, batch)

@@ -17,7 +17,7 @@ from recbole_social.layers.gatne_parts import Parts
 from recbole_social.layers.node_inputs import NodeFeatures, NodeTables
 from recbole_social.models.multiplex.base import NewNode
 from recbole_social.models.multiplex.on_ratings import OnRatings
-from recbole_social.models.multiplex.skipgram import SkipGramModel, SkipGramSettings
+from recbole_social.models.multiplex.skipgram import DividedWalks, SkipGramModel, SkipGramSettings
 from recbole_social.settings.config import Config
 
 
@@ -34,7 +34,7 @@ class GATNESettings(SkipGramSettings):
     alpha: NonNegativeFloat
 
 
-class GATNE(SkipGramModel, OnRatings):
+class GATNE(DividedWalks, SkipGramModel, OnRatings):
     """A base embedding plus an attention-weighted mix of the neighbours' edge embeddings."""
 
     Settings = GATNESettings

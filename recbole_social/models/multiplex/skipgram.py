@@ -89,7 +89,14 @@ class SkipGramModel(MultiplexModel):
         return torch.cat([self.encode(block, edge_type) for block in nodes.split(NODES_PER_BLOCK)])
 
 
-class SharedTable(SkipGramModel):
+class DividedWalks:
+    """For a model whose loss is the skip-gram loss alone: processes can share its batches."""
+
+    def own_rows(self, batch: Interaction, rank: int, n_processes: int) -> Interaction:
+        return Interaction(batch.interaction | {WALKS: batch[WALKS][rank::n_processes]})
+
+
+class SharedTable(DividedWalks, SkipGramModel):
     """DeepWalk with one free vector for each node, which the walks of all edge types train."""
 
     def __init__(self, config: Config, dataset: Any) -> None:

@@ -6,14 +6,13 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import GeneralRecommender
-from recbole.model.loss import EmbLoss
 from recbole.utils import InputType
 from torch import Tensor, nn
 from torch.nn import functional
 
 from recbole_social.data.social import SocialDataset
 from recbole_social.errors import UserError
-from recbole_social.layers.losses import bpr_loss, cosine_softmax_loss
+from recbole_social.layers.losses import bpr_loss, cosine_softmax_loss, embedding_penalty
 from recbole_social.models.scoring import VectorScoring
 from recbole_social.settings.config import Config
 from recbole_social.settings.schema import ANY_CASE, Settings
@@ -85,7 +84,6 @@ class EmbeddingModel(VectorScoring, SocialModel):
         self.table.data[unrated] *= UNRATED_SCALE
         friendless = self.trust.degrees() == 0 if self.uses_trust else True
         self.strangers = (self.ratings.degrees() == 0) & friendless
-        self.reg_loss = EmbLoss()
         self.draws_own_negatives = self.settings.loss_type == "softmax"
         self._negative_weights = self._degree_power(self.settings.negative_power)
 
@@ -117,10 +115,12 @@ class EmbeddingModel(VectorScoring, SocialModel):
         loss = loss + encoded.extra_loss
         if not settings.reg_weight:
             return loss
-        # EmbLoss divides by the length of its last argument, which must be the batch.
-        initial = *encoded.initial_items.split(sizes), encoded.initial_users.index_select(0, owners)
-        penalty = self.reg_loss(*initial, require_pow=settings.require_pow)
-        return loss + settings.reg_weight * penalty.squeeze()
+        return loss + settings.reg_weight * embedding_penalty(
+            encoded.initial_users.index_select(0, owners),
+            *encoded.initial_items.split(sizes),
+            squared=settings.require_pow,
+            shares_others=self.draws_own_negatives,
+        )
 
     def encode_all(self) -> tuple[Tensor, Tensor]:
         ids = (torch.arange(count, device=self.device) for count in (self.n_users, self.n_items))

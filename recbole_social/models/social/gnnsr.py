@@ -70,7 +70,8 @@ class GNNSR(LightGCN):
     def encode(self, users: Tensor, items: Tensor) -> Encoded:
         circles = self.trust.rows(users)
         owners, strangers = circles.row_ids(), users[:0]
-        if self.settings.link_weight and len(owners):
+        # Even a batch without links draws them, since another process's part may have some.
+        if self.settings.link_weight and len(self.trust.indices):
             strangers = self.trust.indices[
                 torch.randint(len(self.trust.indices), [STRANGERS_PER_STEP])
             ]

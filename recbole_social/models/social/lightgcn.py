@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import torch
 from pydantic import Field, PositiveInt
+from recbole.data.interaction import Interaction
 from torch import Tensor
 
 from recbole_social.data.social import SocialDataset
@@ -35,6 +36,11 @@ class LightGCN(VectorReasons, EmbeddingModel):
         self.layers = LayerMean(self.settings.n_layers, self.settings.first_layer)
         # The graph lists the users' edges, then the same edges in the items' order.
         self._mirror = self.ratings.indices.argsort(stable=True)
+
+    def own_rows(self, batch: Interaction, rank: int, n_processes: int) -> Interaction:
+        """One process's part of a batch. A user's rows stay together, so their links count once."""
+        is_own = batch[self.USER_ID] % n_processes == rank
+        return Interaction({name: column[is_own] for name, column in batch.interaction.items()})
 
     def encode(self, users: Tensor, items: Tensor) -> Encoded:
         (users, items), initial = self.propagate(users, items + self.n_users)
