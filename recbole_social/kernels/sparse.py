@@ -11,7 +11,10 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
+from recbole_social.kernels.prefetch import CACHE_LINE, prefetch_row
+
 ROWS_PER_TASK = 64
+LOOK_AHEAD = 24  # Entries. A table beyond the cache answers about that much later.
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 """A `Csr` as the compiled loops take it: its indptr, indices and values."""
@@ -165,7 +168,10 @@ def empty_rows(n_rows: int, like: Tensor) -> Tensor:
     if not compiled(like):
         return like.new_empty(n_rows, like.shape[1])
     # NumPy asks the system for huge pages, which halves the cost of touching a large table.
-    return torch.from_numpy(np.empty((n_rows, like.shape[1]), like.detach().numpy().dtype))
+    size = n_rows * like.shape[1] * like.element_size()
+    block = np.empty(size + CACHE_LINE, np.uint8)
+    aligned = block[-block.ctypes.data % CACHE_LINE :][:size].view(like.detach().numpy().dtype)
+    return torch.from_numpy(aligned.reshape(n_rows, like.shape[1]))
 
 
 def compiled(tensor: Tensor) -> bool:
@@ -203,7 +209,11 @@ def multiply_transposed(matrix: Csr, dense: Tensor, *, out: Tensor | None = None
     dense = dense.detach().contiguous()
     out = (empty_rows(matrix.n_columns, dense) if out is None else out).zero_()
     if compiled(dense):
-        _scatter(*matrix.arrays(), dense.numpy(), out.numpy(), numba.get_num_threads())
+        # Each thread owns a range of output rows, so sums keep one order and need no locks.
+        sample = np.sort(matrix.indices.numpy()[:: len(matrix.indices) // 1024 + 1])
+        cuts = [part[0] for part in np.array_split(sample, numba.get_num_threads()) if len(part)]
+        bounds = np.array([0, *cuts[1:], len(out)])
+        _scatter(*matrix.arrays(), dense.numpy(), out.numpy(), bounds)
         return out
     messages = dense.index_select(0, matrix.row_ids()).mul_(matrix.values[:, None])
     return out.index_add_(0, matrix.indices, messages)
@@ -251,6 +261,7 @@ def _gather(
                     for k in range(width):
                         total[k] = 0
                 for entry in range(indptr[row], indptr[row + 1]):
+                    prefetch_row(dense, indices[min(entry + LOOK_AHEAD, len(indices) - 1)])
                     weight, source = values[entry], dense[indices[entry]]
                     if weight != 0:
                         for k in range(width):
@@ -264,16 +275,17 @@ def _scatter(
     values: np.ndarray,
     dense: np.ndarray,
     out: np.ndarray,
-    n_threads: int,
+    bounds: np.ndarray,
 ) -> None:
     n_rows, width = dense.shape
-    for thread in numba.prange(n_threads):
-        # Each thread owns a range of output rows, so sums keep one order and need no locks.
-        low, high = len(out) * thread // n_threads, len(out) * (thread + 1) // n_threads
+    for thread in numba.prange(len(bounds) - 1):
+        low, high = bounds[thread], bounds[thread + 1]
         for row in range(n_rows):
             source = dense[row]
             for entry in range(indptr[row], indptr[row + 1]):
-                column = indices[entry]
+                column, later = indices[entry], indices[min(entry + LOOK_AHEAD, len(indices) - 1)]
+                if low <= later < high:
+                    prefetch_row(out, later)
                 if low <= column < high:
                     weight, total = values[entry], out[column]
                     for k in range(width):

@@ -9,6 +9,7 @@ from typing import Any
 
 from recbole_social.data.split import Snapshot, Split
 from recbole_social.errors import UserError
+from recbole_social.kernels.heap import reusing_memory
 from recbole_social.models.memory import check_memory
 from recbole_social.models.ranker import Ranker
 from recbole_social.models.registry import is_stock
@@ -62,7 +63,7 @@ def fit(
     # Our models avoid `table[rows]`, whose gradient several threads add up in any order.
     model_class = config.model_class
     is_foreign = is_stock(model_class) or not model_class.__module__.startswith("recbole_social.")
-    with _blaming_recbole(config), repeatable_operations(is_foreign):
+    with _blaming_recbole(config), repeatable_operations(is_foreign), reusing_memory():
         return _fit(config, train, valid, checkpoint=checkpoint, save=save)
 
 
