@@ -37,7 +37,9 @@ def enlarged(name: str, times: int, data_path: Path) -> str:
 def _copied(rows: pd.DataFrame, with_hubs: list[str], times: int) -> pd.DataFrame:
     degrees = pd.concat([rows[name] for name in with_hubs]).value_counts()
     hubs = degrees.index[: int(HUB_SHARE * len(degrees))]
-    copies, originals = np.divmod(np.random.default_rng(0).permutation(times * len(rows)), len(rows))
+    copies, originals = np.divmod(
+        np.random.default_rng(0).permutation(times * len(rows)), len(rows)
+    )
     larger = rows.iloc[originals].reset_index(drop=True)
     for name in [name for name in rows if name.endswith("_id")]:
         is_shared = rows[name].isin(hubs).to_numpy()[originals] & (name in with_hubs)

@@ -2,12 +2,13 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from tabulate import tabulate
@@ -19,39 +20,88 @@ def options(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--data_path", type=Path, default=Path("dataset"))
+    parser.add_argument("--data_path", type=lambda it: Path(it).resolve(), default="dataset")
     parser.add_argument(
         "--output_dir",
-        type=Path,
-        default=Path("runs/benchmarks"),
+        type=lambda it: Path(it).resolve(),
+        default="runs/benchmarks",
         help="runs whose time does not matter are kept here, and not made twice",
     )
     return parser
 
 
-def timed_command(*arguments: str) -> dict[str, float]:
-    """One command's time from start to exit, its CPU time and its peak memory."""
-    started = time.perf_counter()
-    process = subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    wall = time.perf_counter() - started
-    if status:
-        sys.exit(f"The command failed: {' '.join(arguments)}")
-    gib = usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-    return {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "gib": gib}
+def timing_options(description: str) -> argparse.ArgumentParser:
+    parser = options(description)
+    parser.add_argument("--use_gpu", action="store_true")
+    parser.add_argument("--resume", action="store_true", help="keep the times in --output_dir")
+    return parser
+
+
+def measured(command: list[str], limit: float = 0) -> dict[str, Any]:
+    """A program's time from start to exit, peak memory and first line, or why it `failed`."""
+    stopwatch = sys.executable, str(Path(__file__).with_name("stopwatch.py")), str(limit)
+    return json.loads(subprocess.check_output([*stopwatch, *command]))
+
+
+def timed_command(*arguments: str) -> dict[str, Any]:
+    """The costs of one of our commands, which must succeed."""
+    costs = measured([*COMMAND, *arguments])
+    if "failed" in costs:
+        sys.exit(f"The command failed: {' '.join(arguments)}\n{costs['failed']}")
+    return costs
+
+
+def as_options(settings: dict[str, Any]) -> list[str]:
+    return [f"--{key}={value}" for key, value in settings.items()]
+
+
+def seconds_of(work: Callable[[], Any], repeats: int = 1) -> float:
+    """The median time of `work`, with whatever it has left running on a GPU."""
+    import torch
+
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - started)
+    return median(times)
+
+
+def kept(arguments: argparse.Namespace, name: str, measure: Callable[[], Any]) -> Any:
+    """`measure()`, unless `--resume` finds that a stopped benchmark has its result already."""
+    path = arguments.output_dir / f"times-{'gpu' if arguments.use_gpu else 'cpu'}" / f"{name}.json"
+    if not (arguments.resume and path.exists()):
+        print(name, file=sys.stderr)
+        found = measure()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(found))
+    return json.loads(path.read_text())
+
+
+def show(title: str, headers: list[str], rows: list[list[Any]]) -> None:
+    print(f"\n{title}\n{tabulate(rows, headers, 'github', disable_numparse=True)}", flush=True)
 
 
 def timed_run(**settings: Any) -> dict[str, Any]:
-    """The `result.json` of a new run on the CPU, with the costs of its command."""
+    """The `result.json` of a new run, by default on the CPU, with the costs of its command."""
     with tempfile.TemporaryDirectory() as folder:
         settings = {"output_dir": folder, "use_gpu": False, "show_progress": False} | settings
-        costs = timed_command(*(f"--{key}={value}" for key, value in settings.items()))
+        costs = timed_command(*as_options(settings))
         return json.loads(Path(settings["output_dir"], "result.json").read_text()) | costs
 
 
 class Targets:
     def __init__(self) -> None:
         self.rows: list[list[Any]] = []
+
+    @classmethod
+    def of(cls, measure: Callable[..., None], parser: argparse.ArgumentParser) -> int:
+        """Run one benchmark with the command line's options, and `report` on it."""
+        targets = cls()
+        measure(parser.parse_args(), targets)
+        return targets.report()
 
     def at_least(self, label: str, value: float, bound: float) -> None:
         self.rows.append([label, f"{value:,.4f}", f">= {bound:,}", value >= bound])
@@ -61,5 +111,6 @@ class Targets:
 
     def report(self) -> int:
         """Print the table, and return the exit status: 1 if a target is missed."""
-        print(f"\n{tabulate(self.rows, ['target', 'measured', 'bound', 'met'], 'github')}")
+        if self.rows:
+            show("Targets", ["", "measured", "bound", "met"], self.rows)
         return 0 if all(row[-1] for row in self.rows) else 1

@@ -6,21 +6,17 @@ Needs the `benchmarks` extra. Exits with 1 if a target is missed.
 """
 
 import sys
-import time
 from pathlib import Path
 from statistics import fmean, pstdev
 from typing import Any
 
-import numpy as np
-import torch
-from gensim.models import Word2Vec
 from harness import Targets, options, timed_run
+from peers import gensim_deepwalk
+from race import NodeVectors
+from scale import pairs_in_an_epoch
 from tabulate import tabulate
 
 import recbole_social
-from recbole_social.data.multiplex.loader import WALKS, WalkLoader
-from recbole_social.kernels.walks import Walker, skip_gram_pairs
-from recbole_social.models.multiplex.base import MultiplexModel
 from recbole_social.pipelines.fitting import Splits, evaluation_of
 
 PAPER_ROC_AUC = 0.9754
@@ -61,11 +57,12 @@ class Benchmark:
     def speed(self, runs: list[dict[str, Any]]) -> None:
         config = recbole_social.configure("SSN_GATNE-T", "amazon", data_path=self.data_path)
         split = Splits().read(config)
-        peer = GensimDeepWalk(config, split.train, torch.get_num_threads()).eval()
+        peer = NodeVectors(config, split.train).eval()
+        peer_wall, peer.tables = next(gensim_deepwalk(config, split.train, [(20, 5)], window=5))
         peer_test = evaluation_of(config, split, "test").score(peer).metrics
-        self.record("amazon, gensim's DeepWalk", [{"test": peer_test, **peer.costs}])
+        self.record("amazon, gensim's DeepWalk", [{"test": peer_test, "wall": peer_wall}])
 
-        wall, peer_wall = fmean(run["wall"] for run in runs), peer.costs["wall"]
+        wall = fmean(run["wall"] for run in runs)
         self.targets.at_most("whole run / gensim's time", wall / peer_wall, 2)
         passing = fmean(self.seconds_to_pass(run) for run in runs)
         self.targets.at_most(f"time to {PAPER_ROC_AUC} / gensim's time", passing / peer_wall, 0.5)
@@ -85,41 +82,7 @@ class Benchmark:
     def record(self, label: str, runs: list[dict[str, Any]]) -> None:
         columns = ([run["test"][name] for run in runs] for name in SHOWN)
         cells = [f"{fmean(values):.4f} ±{pstdev(values):.4f}" for values in columns]
-        seconds = [f"{fmean(run[clock] for run in runs):.1f}" for clock in ("wall", "cpu")]
-        self.figures.append([label, *cells, *seconds])
-
-
-class GensimDeepWalk(MultiplexModel):
-    """One Word2Vec model a type, on the paper's walks. Only gensim's own work is timed."""
-
-    def __init__(self, config: Any, dataset: Any, threads: int) -> None:
-        super().__init__(config, dataset)
-        self.costs, self.tables = {"wall": 0.0, "cpu": 0.0}, []
-        for adjacency in self.graph.adjacencies:
-            blocks = Walker(adjacency).blocks(20, 10, 1 << 16, np.random.default_rng(0))
-            walks = torch.cat(list(blocks)).tolist()
-            started, cpu_started = time.perf_counter(), time.process_time()
-            words = Word2Vec(
-                walks, vector_size=200, window=5, min_count=1, sg=1, epochs=5, workers=threads
-            ).wv
-            self.costs["wall"] += time.perf_counter() - started
-            self.costs["cpu"] += time.process_time() - cpu_started
-            table = torch.zeros(self.graph.n_nodes, 200)
-            table[words.index_to_key] = torch.from_numpy(words.get_normed_vectors())
-            self.tables.append(table)
-
-    def compute_node_vectors(self, edge_type: int) -> torch.Tensor:
-        return self.tables[edge_type]
-
-
-def pairs_in_an_epoch(config: Any, train: Any) -> int:
-    """The pairs that the loss trains on, so without a walk's returns to its centre."""
-    total = 0
-    for batch in WalkLoader(config, train):
-        walks = batch[WALKS]
-        pairs = skip_gram_pairs(walks, config["window_size"])
-        total += int((pairs & (walks[:, :, None] != walks[:, None, :])).sum())
-    return total
+        self.figures.append([label, *cells, f"{fmean(run['wall'] for run in runs):.1f}"])
 
 
 def main() -> int:
@@ -135,7 +98,7 @@ def main() -> int:
         if part == "amazon":
             benchmark.speed(runs)
     print(f"Test figures, mean ±deviation of {arguments.seeds} seeds")
-    print(tabulate(benchmark.figures, ["", *SHOWN, "seconds", "CPU seconds"], "github"))
+    print(tabulate(benchmark.figures, ["", *SHOWN, "seconds"], "github"))
     return benchmark.targets.report()
 
 

@@ -7,6 +7,7 @@ import numba
 import numpy as np
 import torch
 from recbole.utils import init_seed
+from torch.utils import deterministic
 
 
 def seed_everything(seed: int, *stage: int) -> int:
@@ -29,8 +30,11 @@ def repeatable_operations(wanted: bool) -> Iterator[None]:
     if not wanted or torch.are_deterministic_algorithms_enabled():
         yield
         return
+    was_filling = deterministic.fill_uninitialized_memory  # type: ignore[attr-defined]
     torch.use_deterministic_algorithms(True, warn_only=True)
+    deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     try:
         yield
     finally:
         torch.use_deterministic_algorithms(False)
+        deterministic.fill_uninitialized_memory = was_filling  # type: ignore[attr-defined]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ class SocialDataset(Dataset):
     def name_ids(self, field: str, tokens: Any) -> None:
         """Give `field` its vocabulary; id 0 is RecBole's padding."""
         self.field2id_token[field] = np.array(["[PAD]", *tokens], dtype=object)
-        self.field2token_id[field] = {t: i for i, t in enumerate(self.field2id_token[field])}
+        self.field2token_id[field] = dict(zip(self.field2id_token[field], count()))
 
     def build(self) -> list[SocialDataset]:
         self._change_feat_format()
@@ -195,22 +196,24 @@ class SocialDataset(Dataset):
         named = np.concatenate([users, links[list(ends)].to_numpy().ravel()])
         codes, tokens = pd.factorize(named)
         pairs = codes[len(users) :].reshape(-1, 2)
-        if len(pairs) and not pd.Index(tokens[np.unique(pairs)]).isin(raters).any():
+        has_rated = pd.Index(tokens, dtype=object).isin(raters)
+        if len(pairs) and not has_rated[pairs].any():
             raise UserError(f"{self._net_path} shares no user id with the ratings.")
         # Users whom a filter removed must not come back as friends.
-        welcome = ~pd.Index(tokens).isin(raters) & (not self.config["filter_net_by_inter"])
+        welcome = ~has_rated & (not self.config["filter_net_by_inter"])
         welcome[: len(users)] = True
         loops, admitted = pairs[:, 0] == pairs[:, 1], welcome[pairs].all(axis=1)
         pairs = pairs[admitted & ~loops]
-        present = np.union1d(np.arange(len(users)), pairs)
+        present = np.arange(len(tokens)) < len(users)
+        present[pairs] = True
         self.name_ids(self.uid_field, tokens[present])
-        sources, targets = torch.from_numpy(np.searchsorted(present, pairs) + 1).T
+        sources, targets = torch.from_numpy(present.cumsum()[pairs]).T
         trust = Csr.from_pairs(sources, targets, (self.user_num,) * 2)
         self.tally |= {
             "self-loops left out": int(loops.sum()),
             "links of filtered users left out": int((~admitted & ~loops).sum()),
             "repeated links merged": len(pairs) - len(trust.indices),
-            "users in the trust file only": len(present) - len(users),
+            "users in the trust file only": self.user_num - 1 - len(users),
         }
         return trust.symmetric() if self.config["undirected_net"] else trust
 

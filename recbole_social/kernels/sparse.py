@@ -11,10 +11,9 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from recbole_social.kernels.prefetch import CACHE_LINE, prefetch_row
-
-ROWS_PER_TASK = 64
-LOOK_AHEAD = 24  # Entries. A table beyond the cache answers about that much later.
+from recbole_social.kernels import row_sums
+from recbole_social.kernels.prefetch import CACHE_LINE
+from recbole_social.kernels.segments import random_places
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 """A `Csr` as the compiled loops take it: its indptr, indices and values."""
@@ -97,9 +96,8 @@ class Csr:
         """At most `limit` entries of each row, drawn at random but always the same way."""
         if not (self.degrees() > limit).any():
             return self
-        rows, generator = self.row_ids(), torch.Generator().manual_seed(0)
-        order = (rows + torch.rand(len(rows), dtype=torch.double, generator=generator)).argsort()
-        kept = order[torch.arange(len(rows)) - self.indptr[rows] < limit]
+        rows = self.row_ids()
+        kept = random_places(rows, torch.Generator().manual_seed(0)) < limit
         return Csr.from_pairs(rows[kept], self.indices[kept], self.shape, self.values[kept])
 
     def column_degrees(self) -> Tensor:
@@ -187,7 +185,7 @@ def multiply(
     out = empty_rows(matrix.shape[0], dense) if out is None else out
     if compiled(dense):
         start = dense[:0] if add is None else add.detach()
-        _gather(
+        row_sums.gather(
             *matrix.arrays(), dense.numpy(), start.numpy(), out.numpy(), numba.get_num_threads()
         )
         return out
@@ -209,11 +207,8 @@ def multiply_transposed(matrix: Csr, dense: Tensor, *, out: Tensor | None = None
     dense = dense.detach().contiguous()
     out = (empty_rows(matrix.n_columns, dense) if out is None else out).zero_()
     if compiled(dense):
-        # Each thread owns a range of output rows, so sums keep one order and need no locks.
-        sample = np.sort(matrix.indices.numpy()[:: len(matrix.indices) // 1024 + 1])
-        cuts = [part[0] for part in np.array_split(sample, numba.get_num_threads()) if len(part)]
-        bounds = np.array([0, *cuts[1:], len(out)])
-        _scatter(*matrix.arrays(), dense.numpy(), out.numpy(), bounds)
+        bounds = row_sums.even_bounds(matrix.indices.numpy(), len(out))
+        row_sums.scatter(*matrix.arrays(), dense.numpy(), out.numpy(), bounds)
         return out
     messages = dense.index_select(0, matrix.row_ids()).mul_(matrix.values[:, None])
     return out.index_add_(0, matrix.indices, messages)
@@ -236,57 +231,3 @@ def _holds(
     for pair in range(len(rows)):
         found[pair] = contains(indices[indptr[rows[pair]] : indptr[rows[pair] + 1]], columns[pair])
     return found
-
-
-@numba.njit(parallel=True, fastmath={"contract"}, cache=True)
-def _gather(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    dense: np.ndarray,
-    start: np.ndarray,
-    out: np.ndarray,
-    n_threads: int,
-) -> None:
-    n_rows, width = out.shape
-    for thread in numba.prange(n_threads):
-        # Threads take turns, since rows with many entries tend to lie together.
-        for first in range(thread * ROWS_PER_TASK, n_rows, n_threads * ROWS_PER_TASK):
-            for row in range(first, min(first + ROWS_PER_TASK, n_rows)):
-                total = out[row]
-                if len(start):
-                    for k in range(width):
-                        total[k] = start[row, k]
-                else:
-                    for k in range(width):
-                        total[k] = 0
-                for entry in range(indptr[row], indptr[row + 1]):
-                    prefetch_row(dense, indices[min(entry + LOOK_AHEAD, len(indices) - 1)])
-                    weight, source = values[entry], dense[indices[entry]]
-                    if weight != 0:
-                        for k in range(width):
-                            total[k] += weight * source[k]
-
-
-@numba.njit(parallel=True, fastmath={"contract"}, cache=True)
-def _scatter(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    dense: np.ndarray,
-    out: np.ndarray,
-    bounds: np.ndarray,
-) -> None:
-    n_rows, width = dense.shape
-    for thread in numba.prange(len(bounds) - 1):
-        low, high = bounds[thread], bounds[thread + 1]
-        for row in range(n_rows):
-            source = dense[row]
-            for entry in range(indptr[row], indptr[row + 1]):
-                column, later = indices[entry], indices[min(entry + LOOK_AHEAD, len(indices) - 1)]
-                if low <= later < high:
-                    prefetch_row(out, later)
-                if low <= column < high:
-                    weight, total = values[entry], out[column]
-                    for k in range(width):
-                        total[k] += weight * source[k]

@@ -10,7 +10,7 @@ from typing import Any
 from recbole_social.data.split import Snapshot, Split
 from recbole_social.errors import UserError
 from recbole_social.kernels.heap import reusing_memory
-from recbole_social.models.memory import check_memory
+from recbole_social.models.memory import check_memory, explaining_shortage
 from recbole_social.models.ranker import Ranker
 from recbole_social.models.registry import is_stock
 from recbole_social.pipelines.configure import data_family, model_family
@@ -18,7 +18,7 @@ from recbole_social.pipelines.rankers import fit_ranker
 from recbole_social.randomness import repeatable_operations, seed_everything
 from recbole_social.settings.config import Config
 from recbole_social.training.evaluation import Evaluation
-from recbole_social.training.trainer import Progress
+from recbole_social.training.trainer import Progress, needs_fixed_order
 
 logger = logging.getLogger(__name__)
 
@@ -60,11 +60,15 @@ def fit(
 ) -> tuple[Any, Progress]:
     """Train a new model on a training part, or go on from `checkpoint`."""
     check_memory(config, train)
-    # Our models avoid `table[rows]`, whose gradient several threads add up in any order.
-    model_class = config.model_class
-    is_foreign = is_stock(model_class) or not model_class.__module__.startswith("recbole_social.")
-    with _blaming_recbole(config), repeatable_operations(is_foreign), reusing_memory():
+    with _blaming_recbole(config), explaining_shortage(config), training_conditions(config):
         return _fit(config, train, valid, checkpoint=checkpoint, save=save)
+
+
+@contextmanager
+def training_conditions(config: Config) -> Iterator[None]:
+    """The settings of torch and of the memory allocator under which models train."""
+    with repeatable_operations(needs_fixed_order(config)), reusing_memory():
+        yield
 
 
 def _fit(

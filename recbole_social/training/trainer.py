@@ -17,7 +17,8 @@ from tqdm import tqdm
 from recbole_social.data.split import Snapshot
 from recbole_social.errors import Diverged
 from recbole_social.kernels import divided, processes
-from recbole_social.randomness import seed_everything
+from recbole_social.models.registry import is_stock
+from recbole_social.randomness import repeatable_operations, seed_everything
 from recbole_social.settings.config import Config
 from recbole_social.training import state
 from recbole_social.training.evaluation import Evaluation, Scores
@@ -130,12 +131,18 @@ class Trainer(StockTrainer):
         return {name: it for name, it in vars(self).items() if isinstance(it, optim.Optimizer)}
 
     def _build_optimizer(self, params: Any = None) -> optim.Optimizer:
-        rate = self.config["learning_rate"]
-        if params is None:
-            grouped = hasattr(self.model, "parameter_groups")
-            params = self.model.parameter_groups(rate) if grouped else self.model.parameters()
-        build = OPTIMIZERS[self.config["learner"]]
-        return build(params, lr=rate, weight_decay=self.config["weight_decay"])
+        build, config = OPTIMIZERS[self.config["learner"]], self.config
+        params = self._parameter_groups() if params is None else params
+        return build(params, lr=config["learning_rate"], weight_decay=config["weight_decay"])
+
+    def _parameter_groups(self) -> list[dict[str, Any]]:
+        """Shared layers get a gradient from every row, so they take a gentler rate than tables."""
+        if not hasattr(self.model, "embedding_tables"):
+            return [{"params": self.model.parameters()}]
+        tables = self.model.embedding_tables()
+        layers = [it for it in self.model.parameters() if not any(it is table for table in tables)]
+        gentle = self.config["learning_rate"] * self.config["layer_rate_factor"]
+        return [{"params": tables}, {"params": layers, "lr": gentle}]
 
     def _run_epoch(self, train_data: Any, valid_data: Evaluation | None) -> None:
         progress, config, started = self.progress, self.config, time.perf_counter()
@@ -144,7 +151,7 @@ class Trainer(StockTrainer):
         progress.epoch += 1
         trained = time.perf_counter()
         progress.train_seconds += trained - started
-        record = {"epoch": progress.epoch, "loss": loss}
+        record = {"epoch": progress.epoch, "loss": loss, "train_seconds": trained - started}
         line = f"epoch {progress.epoch}: loss {loss:.4f}"
         step = config["eval_step"]
         if valid_data and step and (progress.epoch % step == 0 or progress.epoch == self.epochs):
@@ -213,4 +220,12 @@ def score(config: Config, model: Any, evaluation: Evaluation, *, quick: bool = F
         return Scores({}, {})
     seed_everything(config["seed"], _EVALUATING)
     model.eval()
-    return evaluation.score(model, quick=quick)
+    with repeatable_operations(needs_fixed_order(config)):
+        return evaluation.score(model, quick=quick)
+
+
+def needs_fixed_order(config: Config) -> bool:
+    """On the CPU our models repeat anyway: they avoid `table[rows]`, whose gradient does not."""
+    model_class = config.model_class
+    is_ours = model_class.__module__.startswith("recbole_social.") and not is_stock(model_class)
+    return bool(config["reproducibility"]) and not (is_ours and config["device"].type == "cpu")

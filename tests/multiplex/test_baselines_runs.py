@@ -30,7 +30,7 @@ def prepared(quick):
     def prepare(name, dataset="demo-multiplex", **settings):
         if name in SKIP_GRAM:
             settings |= {"n_negatives": 32, "steps_per_epoch": 8}
-        config = recbole_social.configure(name, dataset, **quick | settings)
+        config = recbole_social.configure(name, dataset, use_gpu=False, **quick | settings)
         split = SPLITS.read(config)
         return config, split.train, fitting.evaluation_of(config, split, "valid")
 

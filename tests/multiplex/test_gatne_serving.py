@@ -66,7 +66,7 @@ def test_on_ratings_reasons_add_up_for_users_and_newcomers(train):
         (newcomer, model.newcomer_items(newcomer, 5, newcomer.ratings, None)),
     ):
         terms = model.reasons(profile, lists.ids[0])
-        torch.testing.assert_close(terms.total(), lists.scores)
+        torch.testing.assert_close(terms.total().cpu(), lists.scores)
         assert len(terms.items) == len(profile.ratings.indices)
         assert len(terms.friends) == len(profile.friends.indices)
     assert terms.friends.all()

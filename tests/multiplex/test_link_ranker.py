@@ -141,4 +141,4 @@ def test_a_graph_too_small_to_learn_from_is_served_by_the_first_stage(write_grap
     write_graph(edge=[("a", *pair) for pair in random_pairs(8)[:9]] + [("b", 0, 1)])
     model = SavedRun(train("LinkRanker", "toy", **QUICK)).evaluated_model()
     ends = torch.tensor([1, 2]), torch.tensor([3, 4])
-    assert model.link_scores(0, *ends).equal(model.first_stage.link_scores(0, *ends))
+    assert model.link_scores(0, *ends).equal(model.first_stage.link_scores(0, *ends).cpu())

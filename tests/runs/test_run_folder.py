@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import safetensors.torch
+import torch
 
 import recbole_social
 from recbole_social.errors import UserError
@@ -109,6 +110,12 @@ def test_a_model_that_cannot_fit_is_refused_with_the_estimate(write_toy, quick_r
     write_toy(inter=["user_id:token item_id:token", *((i % 50, i) for i in range(40_000))])
     with pytest.raises(UserError, match=r"EASE needs about 35\.8 GiB .* 8\.0 GiB are free"):
         quick_run("EASE", "toy")
+
+
+def test_running_out_of_memory_after_all_is_explained(quick_run, monkeypatch):
+    monkeypatch.setattr(Trainer, "step", lambda *_: torch.empty(2**60, dtype=torch.uint8))
+    with pytest.raises(UserError, match=r"GNNSR_MAM ran out of memory .* Lower embedding_size"):
+        quick_run()
 
 
 @pytest.mark.parametrize(

@@ -30,8 +30,7 @@ def read_text(path: Path, encoding: str | None) -> bytes:
     while start < len(data):
         end = data.rfind(b"\n", start, start + LONGEST_LINE + 1)
         if end < 0:
-            line = data.count(b"\n", 0, start) + 1
-            raise line_error(path, line, f"the line is longer than {LONGEST_LINE:,} bytes.")
+            raise _too_long(path, data.count(b"\n", 0, start) + 1)
         start = end + 1
     return data
 
@@ -62,15 +61,24 @@ def _as_text(column: str, kind: str) -> str:
 
 def _unpack(path: Path) -> bytes:
     blocks: list[bytes] = []
+    is_endless = False
     try:
         # Epinions' `.bz2` files are tar archives.
         compression = "tar" if path.is_file() and tarfile.is_tarfile(path) else "infer"
         with get_handle(path.absolute(), "rb", compression=compression, is_text=False) as opened:
             while len(blocks) * BLOCK <= LARGEST_FILE and (block := opened.handle.read(BLOCK)):
                 blocks.append(block)
+                if is_endless := len(block) == BLOCK and not (b"\n" in block or b"\r" in block):
+                    break
     except Exception as error:  # each decompressor has its own exceptions
         reason = getattr(error, "strerror", None) or error
         raise UserError(f"Cannot read {path}: {reason}.") from None
+    if is_endless:
+        raise _too_long(path, sum(block.count(b"\n") for block in blocks) + 1)
     if len(blocks) * BLOCK > LARGEST_FILE:
         raise UserError(f"{path} holds more than {LARGEST_FILE / 2**30:g} GiB of text, the limit.")
     return b"".join(blocks)
+
+
+def _too_long(path: Path, line: int) -> UserError:
+    return line_error(path, line, f"the line is longer than {LONGEST_LINE:,} bytes.")

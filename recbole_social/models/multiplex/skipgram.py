@@ -71,12 +71,8 @@ class SkipGramModel(MultiplexModel):
         """From `nodes` (B,) to their vectors (B, d) of length 1."""
         raise NotImplementedError
 
-    def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
-        """Shared layers get a gradient from every pair, so they need a gentler rate than tables."""
-        tables = [module.weight for module in self.modules() if isinstance(module, nn.Embedding)]
-        layers = [p for p in self.parameters() if not any(p is weight for weight in tables)]
-        gentle = learning_rate * self.settings.layer_rate_factor
-        return [{"params": tables}, {"params": layers, "lr": gentle}]
+    def embedding_tables(self) -> list[Tensor]:
+        return [module.weight for module in self.modules() if isinstance(module, nn.Embedding)]
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:
         walks, edge_type = interaction[WALKS], int(interaction[EDGE_TYPE][0])

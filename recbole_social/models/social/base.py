@@ -90,11 +90,8 @@ class EmbeddingModel(VectorScoring, SocialModel):
     def encode(self, users: Tensor, items: Tensor) -> Encoded:
         raise NotImplementedError
 
-    def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
-        """Shared layers get a gradient from every row, so they take a gentler rate."""
-        layers = [parameter for parameter in self.parameters() if parameter is not self.table]
-        gentle = learning_rate * self.settings.layer_rate_factor
-        return [{"params": [self.table]}, {"params": layers, "lr": gentle}]
+    def embedding_tables(self) -> list[Tensor]:
+        return [self.table]
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:
         settings, liked = self.settings, interaction[self.ITEM_ID]

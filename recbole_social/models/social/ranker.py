@@ -6,6 +6,7 @@ from recbole.data.interaction import Interaction
 from torch import Tensor
 
 from recbole_social.data.social import SocialDataset
+from recbole_social.kernels.segments import random_places
 from recbole_social.kernels.sparse import Csr
 from recbole_social.kernels.topk import NO_ID, Lists
 from recbole_social.kernels.votes import TRUST_VOTES, WALK_VOTES
@@ -47,10 +48,7 @@ class SocialRanker(Ranker):
         users, share = train.inter_feat[train.uid_field], self.settings.holdout_share
         degrees = users.bincount()
         quotas = (degrees * share + torch.rand(len(degrees))).long().clamp(min=(degrees > 1).long())
-        order = (users + torch.rand(len(users), dtype=torch.double)).argsort()
-        place = torch.empty_like(users)
-        place[order] = torch.arange(len(users)) - (degrees.cumsum(0) - degrees)[users[order]]
-        is_held = place < quotas[users]
+        is_held = random_places(users) < quotas[users]
         return train.subset(~is_held), train.subset(is_held).ratings()
 
     def learn(self, held_out: Csr, trees: Trees) -> None:

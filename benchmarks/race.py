@@ -1,0 +1,171 @@
+"""The time that each peer needs for its best accuracy, and that our models need to match it.
+
+    python benchmarks/race.py [--datasets epinions lastfm amazon twitter] [--budget=60] [--use_gpu]
+
+All get the same split and evaluator. A peer's settings and stopping point are chosen on validation
+data; ours keep their defaults. Only training is timed. Exits with 1 if a target is missed.
+"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import peers
+from harness import Targets, kept, seconds_of, show, timing_options
+from torch import Tensor
+
+import recbole_social
+from recbole_social.models.multiplex.base import MultiplexModel
+from recbole_social.models.scoring import VectorScoring
+from recbole_social.models.social.base import SocialModel
+from recbole_social.pipelines import fitting
+from recbole_social.pipelines.configure import model_family
+from recbole_social.randomness import seed_everything
+from recbole_social.training.trainer import score
+
+DATASETS = ["epinions", "lastfm", "amazon", "twitter"]
+MOST_USERS, TURNS_WITHOUT_GAIN = 10_000, 2
+OURS = {"social": ["GNNSR_MAM", "LightGCN"], "multiplex": ["SSN_GATNE-T"]}
+# Each peer's candidate settings. A turn trains on, unless it is one of gensim's.
+PEERS: dict[str, dict[str, list[Callable[..., peers.Turns]]]] = {
+    "social": {
+        "implicit ALS": [
+            partial(peers.implicit_model, kind="als", stride=1, alpha=alpha, regularization=weight)
+            for alpha, weight in [(3, 10), (10, 10), (10, 100), (30, 100), (30, 300), (100, 1000)]
+        ],
+        "implicit BPR": [
+            partial(peers.implicit_model, kind="bpr", stride=10, learning_rate=rate)
+            for rate in (0.01, 0.05)
+        ],
+        "PyG LightGCN": [partial(peers.pyg_lightgcn, learning_rate=it) for it in (0.01, 0.03)],
+        **{
+            f"RecBole {name}": [
+                partial(peers.recbole_model, name=name, learning_rate=rate, train_batch_size=batch)
+                for rate, batch in [(0.002, 8192), (0.01, 32768)]
+            ]
+            for name in ("BPR", "LightGCN")
+        },
+    },
+    "multiplex": {
+        "gensim DeepWalk": [
+            partial(
+                peers.gensim_deepwalk, plans=[(5, 1), (10, 1), (20, 1), (20, 2), (20, 5)], window=it
+            )
+            for it in (2, 5)
+        ]
+    },
+}
+
+
+class SocialVectors(VectorScoring, SocialModel):
+    tables: list[Tensor]
+
+    def compute_embeddings(self) -> tuple[Tensor, Tensor]:
+        return self.tables[0], self.tables[1]
+
+
+class NodeVectors(MultiplexModel):
+    tables: list[Tensor]
+
+    def compute_node_vectors(self, edge_type: int) -> Tensor:
+        return self.tables[edge_type]
+
+
+class Race:
+    def __init__(self, dataset: str, arguments: Namespace) -> None:
+        self.budget = arguments.budget
+        self.common = {"dataset": dataset, "data_path": arguments.data_path, "show_progress": False}
+        self.common |= {"use_gpu": arguments.use_gpu, "max_eval_users": MOST_USERS, "topk": [10]}
+        self.config = recbole_social.configure(**self.common)
+        self.split, self.family = fitting.Splits().read(self.config), self.config["family"]
+        self.parts = [
+            fitting.evaluation_of(self.config, self.split, it) for it in ("valid", "test")
+        ]
+
+    def figure(self, model: Any, part: int) -> float:
+        metrics = score(self.config, model, self.parts[part], quick=True).metrics
+        return metrics[self.config["valid_metric"].lower()]
+
+    def peer(self, start: Callable[..., peers.Turns]) -> dict[str, Any]:
+        """Its best turn on validation data, within the budget."""
+        scorer = SocialVectors if self.family == "social" else NodeVectors
+        seed_everything(0)
+        best, since_best = {"valid": -1.0}, 0
+        for seconds, tables in start(self.config, self.split.train):
+            model = scorer(self.config, self.split.train)
+            model.tables = [table.to(self.config["device"]) for table in tables]
+            valid, since_best = self.figure(model, 0), since_best + 1
+            if valid > best["valid"]:
+                best, best_model, since_best = {"valid": valid, "seconds": seconds}, model, 0
+            if seconds > self.budget or since_best >= TURNS_WITHOUT_GAIN:
+                break
+        is_cut = seconds > self.budget and not since_best
+        return best | {"test": self.figure(best_model, 1), "cut": is_cut, **start.keywords}
+
+    def ours(self, name: str, highest: float) -> list[dict[str, float]]:
+        """After each epoch until it passes `highest`. Building the model is counted."""
+        config, train = recbole_social.configure(name, **self.common), self.split.train
+        fitting.fit(config.changed(epochs=1), train, None)  # Imports and compiles.
+        made: list[Any] = []
+
+        def build() -> None:
+            made.append(model_family(config).trainer(config, fitting.build_model(config, train)))
+            made.append(made[0].loader(train))
+
+        with fitting.training_conditions(config):
+            seconds, curve = seconds_of(build), []
+            trainer, loader = made
+            while len(curve) < config["epochs"] and not (curve and curve[-1]["valid"] >= highest):
+                seconds += seconds_of(lambda: trainer._run_epoch(loader, None))
+                valid, test = (self.figure(trainer.model, part) for part in (0, 1))
+                curve.append({"seconds": seconds, "valid": valid, "test": test})
+        return curve
+
+
+def race_on(dataset: str, arguments: Namespace, targets: Targets) -> list[list[str]]:
+    race, best = Race(dataset, arguments), {}
+    for name, candidates in PEERS[race.family].items():
+        if not (arguments.use_gpu and name.startswith(("implicit", "gensim"))):
+            tried = [
+                kept(arguments, f"race-{dataset}-{name}-{number}", partial(race.peer, start))
+                for number, start in enumerate(candidates)
+            ]
+            best[name] = max(tried, key=lambda it: it["valid"])
+    if not best:
+        return []
+    highest, rows = max(it["valid"] for it in best.values()), []
+    curves = {
+        name: kept(arguments, f"race-{dataset}-{name}", partial(race.ours, name, highest))
+        for name in OURS[race.family]
+    }
+    for name, peer in best.items():
+        rows.append([dataset, name + " (cut short)" * peer["cut"], _figures(peer)])
+        for number, curve in enumerate(curves.values()):
+            match = next((it for it in curve if it["valid"] >= peer["valid"]), None)
+            speed_up = peer["seconds"] / match["seconds"] if match else 0
+            rows[-1].append(f"{_figures(match)}: {speed_up:.1f}x" if match else "never")
+            if number == 0:
+                targets.at_least(f"{dataset}: speed-up to the best of {name}", speed_up, 2)
+    return rows
+
+
+def _figures(point: dict[str, Any]) -> str:
+    return f"{point['valid']:.4f} / {point['test']:.4f} in {point['seconds']:.3g} s"
+
+
+def add_options(parser: ArgumentParser) -> ArgumentParser:
+    parser.add_argument("--datasets", nargs="+", default=DATASETS)
+    parser.add_argument("--budget", type=float, default=60, help="seconds for a peer's one trial")
+    return parser
+
+
+def measure(arguments: Namespace, targets: Targets) -> None:
+    rows = [row for name in arguments.datasets for row in race_on(name, arguments, targets)]
+    headers = ["", "peer", "its best", "the paper's model", "our LightGCN"]
+    show("Validation / test NDCG@10 or ROC-AUC", headers, rows)
+
+
+if __name__ == "__main__":
+    sys.exit(Targets.of(measure, add_options(timing_options(__doc__))))

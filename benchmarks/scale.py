@@ -1,0 +1,130 @@
+"""Both papers' models on large graphs and on two processes, through the real command.
+
+    python benchmarks/scale.py [--use_gpu]
+
+Exits with 1 if a target is missed.
+"""
+
+import json
+import os
+import sys
+import tempfile
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from enlarged import enlarged
+from harness import COMMAND, Targets, as_options, kept, measured, show, timed_run, timing_options
+
+import recbole_social
+from recbole_social.data.multiplex.loader import WALKS, WalkLoader
+from recbole_social.kernels.walks import skip_gram_pairs
+from recbole_social.pipelines.fitting import Splits
+
+EPINIONS_SPLIT = {"split": {"RS": [0.7, 0.2, 0.1]}}
+# Few lists, since it is training that is timed. Every epoch still ends with a checkpoint.
+BRIEF = {"max_eval_users": 2000, "checkpoint_seconds": 0}
+
+
+def pairs_in_an_epoch(config: Any, train: Any) -> int:
+    """The pairs that the loss trains on, so without a walk's returns to its centre."""
+    total = 0
+    for batch in WalkLoader(config, train):
+        walks = batch[WALKS]
+        pairs = skip_gram_pairs(walks, config["window_size"])
+        total += int((pairs & (walks[:, :, None] != walks[:, None, :])).sum())
+    return total
+
+
+def social(arguments: Namespace, targets: Targets) -> None:
+    runs = {}
+    for name in ("epinions", enlarged("epinions", 10, arguments.data_path)):
+        settings = {"model": "GNNSR_MAM", "dataset": name, "eval_args": EPINIONS_SPLIT, "epochs": 3}
+        runs[name] = _run(arguments, settings)
+    rows = [
+        [name, f"{run['counts']['train ratings']:,}", f"{_epoch(run):.2f}", *_whole(run)]
+        for name, run in runs.items()
+    ]
+    show("GNNSR_MAM, 3 epochs", ["", "training ratings", "s an epoch", "command s", "GiB"], rows)
+    small, large = runs.values()
+    targets.at_most(
+        "an epoch on ten times Epinions / on Epinions", _epoch(large) / _epoch(small), 13
+    )
+    targets.at_most("peak GiB on ten times Epinions", large["gib"], 12)
+
+
+def multiplex(arguments: Namespace, targets: Targets) -> None:
+    rows, rates = [], []
+    for name, epochs in (("amazon", 10), (enlarged("amazon", 110, arguments.data_path), 1)):
+        settings = {"model": "SSN_GATNE-T", "dataset": name, "epochs": epochs}
+        run = _run(arguments, settings)
+        config = recbole_social.configure(data_path=arguments.data_path, **settings)
+        n_pairs = kept(arguments, f"pairs-{name}", partial(_count_pairs, config))
+        rates.append(n_pairs / _epoch(run))
+        sizes = run["counts"]["nodes"], run["counts"]["train edges"], round(rates[-1])
+        figures = run["epochs"], f"{run['test']['roc_auc']:.4f}", *_whole(run)
+        rows.append([name, *(f"{size:,}" for size in sizes), *figures])
+    headers = ["", "nodes", "training edges", "pairs a second", "epochs", "ROC-AUC"]
+    show("SSN_GATNE-T", [*headers, "command s", "GiB"], rows)
+    targets.at_least("pairs a second on a million nodes / on Amazon", rates[1] / rates[0], 0.333)
+    targets.at_most("peak GiB on a million nodes", run["gib"], 12)
+
+
+def processes(arguments: Namespace) -> None:
+    rows = []
+    for model, name in (("GNNSR_MAM", "epinions"), ("SSN_GATNE-T", "amazon")):
+        settings = {"model": model, "dataset": name, "data_path": arguments.data_path, "epochs": 3}
+        seconds = [
+            kept(
+                arguments, f"processes-{name}-{n}x{threads}", partial(_shared, settings, n, threads)
+            )
+            for n, threads in ((1, 1), (2, 1), (1, 2))
+        ]
+        rows.append([f"{model} on {name}", *(f"{it:.2f}" for it in seconds)])
+    show("Seconds an epoch", ["", "one thread", "two such processes", "two threads"], rows)
+
+
+def _shared(settings: dict[str, Any], n_processes: int, threads: int) -> float:
+    torchrun = ["-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={n_processes}"]
+    python, script = COMMAND
+    limited = mock.patch.dict(os.environ, OMP_NUM_THREADS=str(threads))
+    with tempfile.TemporaryDirectory() as folder, limited:
+        options = as_options(settings | BRIEF | {"output_dir": folder, "use_gpu": False})
+        costs = measured([python, *torchrun * (n_processes > 1), script, *options])
+        if "failed" in costs:
+            sys.exit(costs["failed"])
+        return _epoch(json.loads(Path(folder, "result.json").read_text()))
+
+
+def _run(arguments: Namespace, settings: dict[str, Any]) -> dict[str, Any]:
+    common = {"data_path": arguments.data_path, "use_gpu": arguments.use_gpu}
+    name = f"scale-{settings['dataset']}"
+    return kept(arguments, name, lambda: timed_run(**settings | BRIEF | common))
+
+
+def _count_pairs(config: Any) -> int:
+    return pairs_in_an_epoch(config, Splits().read(config).train)
+
+
+def _epoch(run: dict[str, Any]) -> float:
+    """The mean time of the epochs alone: without building the model, validating or saving."""
+    return sum(epoch["train_seconds"] for epoch in run["history"]) / run["epochs"]
+
+
+def _whole(run: dict[str, Any]) -> list[str]:
+    return [f"{run['wall']:.0f}", f"{run['gib']:.1f}"]
+
+
+def measure(arguments: Namespace, targets: Targets) -> None:
+    for model, demo in (("GNNSR_MAM", "demo-social"), ("SSN_GATNE-T", "demo-multiplex")):
+        timed_run(model=model, dataset=demo, epochs=1)  # Compiles the kernels.
+    social(arguments, targets)
+    multiplex(arguments, targets)
+    if not arguments.use_gpu:
+        processes(arguments)
+
+
+if __name__ == "__main__":
+    sys.exit(Targets.of(measure, timing_options(__doc__)))
