@@ -26,14 +26,14 @@ from recbole_social.randomness import seed_everything
 from recbole_social.training.trainer import score
 
 DATASETS = ["epinions", "lastfm", "amazon", "twitter"]
-MOST_USERS, TURNS_WITHOUT_GAIN = 10_000, 2
+MOST_USERS = 10_000
 OURS = {"social": ["GNNSR_MAM", "LightGCN"], "multiplex": ["SSN_GATNE-T"]}
 # Each peer's candidate settings. A turn trains on, unless it is one of gensim's.
 PEERS: dict[str, dict[str, list[Callable[..., peers.Turns]]]] = {
     "social": {
         "implicit ALS": [
             partial(peers.implicit_model, kind="als", stride=1, alpha=alpha, regularization=weight)
-            for alpha, weight in [(3, 10), (10, 10), (10, 100), (30, 100), (30, 300), (100, 1000)]
+            for alpha, weight in [(3, 10), (10, 10), (10, 30), (30, 30), (30, 100), (100, 300)]
         ],
         "implicit BPR": [
             partial(peers.implicit_model, kind="bpr", stride=10, learning_rate=rate)
@@ -88,9 +88,11 @@ class Race:
         metrics = score(self.config, model, self.parts[part], quick=True).metrics
         return metrics[self.config["valid_metric"].lower()]
 
-    def peer(self, start: Callable[..., peers.Turns]) -> dict[str, Any]:
+    def peer(self, start: "partial[peers.Turns]") -> dict[str, Any]:
         """Its best turn on validation data, within the budget."""
         scorer = SocialVectors if self.family == "social" else NodeVectors
+        # Adam's models can rest for a while on a plateau, where they rank by popularity.
+        patience = 2 if start.func is peers.implicit_model else 8
         seed_everything(0)
         best, since_best = {"valid": -1.0}, 0
         for seconds, tables in start(self.config, self.split.train):
@@ -99,7 +101,7 @@ class Race:
             valid, since_best = self.figure(model, 0), since_best + 1
             if valid > best["valid"]:
                 best, best_model, since_best = {"valid": valid, "seconds": seconds}, model, 0
-            if seconds > self.budget or since_best >= TURNS_WITHOUT_GAIN:
+            if seconds > self.budget or since_best >= patience:
                 break
         is_cut = seconds > self.budget and not since_best
         return best | {"test": self.figure(best_model, 1), "cut": is_cut, **start.keywords}

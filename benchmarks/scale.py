@@ -27,6 +27,13 @@ EPINIONS_SPLIT = {"split": {"RS": [0.7, 0.2, 0.1]}}
 # Few lists, since it is training that is timed. Every epoch still ends with a checkpoint.
 BRIEF = {"max_eval_users": 2000, "checkpoint_seconds": 0}
 
+AMAZON = {"model": "SSN_GATNE-T", "dataset": "amazon"}
+SHARED: dict[str, dict[str, Any]] = {
+    "GNNSR_MAM on Epinions": {"model": "GNNSR_MAM", "dataset": "epinions"},
+    "SSN_GATNE-T on Amazon": AMAZON,
+    "The same, 16 times the batch": AMAZON | {"train_batch_size": 16 * 8192},
+}
+
 
 def pairs_in_an_epoch(config: Any, train: Any) -> int:
     """The pairs that the loss trains on, so without a walk's returns to its centre."""
@@ -74,15 +81,13 @@ def multiplex(arguments: Namespace, targets: Targets) -> None:
 
 def processes(arguments: Namespace) -> None:
     rows = []
-    for model, name in (("GNNSR_MAM", "epinions"), ("SSN_GATNE-T", "amazon")):
-        settings = {"model": model, "dataset": name, "data_path": arguments.data_path, "epochs": 3}
+    for label, settings in SHARED.items():
+        settings = settings | {"data_path": arguments.data_path, "epochs": 3}
         seconds = [
-            kept(
-                arguments, f"processes-{name}-{n}x{threads}", partial(_shared, settings, n, threads)
-            )
+            kept(arguments, f"{label}-{n}x{threads}", partial(_shared, settings, n, threads))
             for n, threads in ((1, 1), (2, 1), (1, 2))
         ]
-        rows.append([f"{model} on {name}", *(f"{it:.2f}" for it in seconds)])
+        rows.append([label, *(f"{it:.2f}" for it in seconds)])
     show("Seconds an epoch", ["", "one thread", "two such processes", "two threads"], rows)
 
 

@@ -1,16 +1,19 @@
 """Sums over a batch whose rows are divided among processes.
 
-A loss that adds up rows only by `total` and `mean` has the whole batch's value in every process,
-and `average_gradients` then gives the whole batch's gradients. In one process they change nothing.
+A loss that adds up rows only by `total`, `ratio` and `mean` has the whole batch's value in every
+process, and `backward` gives the whole batch's gradients. In one process they change nothing.
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, distributed
 
 from recbole_social.kernels import processes
 from recbole_social.kernels.processes import together
+
+SMALL = 1 << 18  # Gradients with fewer numbers share one message.
 
 
 def total(own: Tensor) -> Tensor:
@@ -23,40 +26,59 @@ def total(own: Tensor) -> Tensor:
     return summed + processes.count() * (own - own.detach())
 
 
-def mean(values: Tensor) -> Tensor:
-    """The mean of every process's `values`, or 0 if there are none."""
-    return total(values.sum()) / max(1, int(total(torch.tensor(values.numel()))))
-
-
-def average_gradients(parameters: Iterable[Tensor]) -> None:
+def ratio(amount: Tensor, count: Tensor | int) -> Tensor:
+    """The total of `amount` over the total of `count`, or 0 if nothing is counted."""
     if not processes.is_joined():
+        return amount / (count.clamp(min=1) if isinstance(count, Tensor) else max(1, count))
+    amount, count = total(torch.stack([amount, torch.as_tensor(count).to(amount)]))
+    return amount / count.clamp(min=1)
+
+
+def mean(values: Tensor) -> Tensor:
+    return ratio(values.sum(), values.numel())
+
+
+def backward(loss: Tensor, parameters: Iterable[Tensor]) -> None:
+    """Leave in `parameters` the mean of the processes' gradients."""
+    if not processes.is_joined():
+        loss.backward()
         return
+    (loss / processes.count()).backward()
+    tables, small = [], []
     for parameter in parameters:
-        if parameter.grad is None:
+        if (gradient := parameter.grad) is None:
             continue
-        gradient = parameter.grad.div_(processes.count())
         if gradient.is_sparse:
-            parameter.grad = _all_rows(gradient.coalesce())
+            tables.append(parameter)
+        elif gradient.numel() < SMALL or not gradient.is_contiguous():
+            small.append(gradient)
         else:
-            parameter.grad = gradient.contiguous()
-            together(distributed.all_reduce, parameter.grad)
+            together(distributed.all_reduce, gradient)
+    if small:
+        bundle = total(torch.cat([gradient.flatten() for gradient in small]))
+        for gradient, summed in zip(small, bundle.split([it.numel() for it in small]), strict=True):
+            gradient.copy_(summed.view(gradient.shape))
+    if tables:
+        _share_rows(tables)
 
 
-def _all_rows(gradient: Tensor) -> Tensor:
-    """Every process's rows of a sparse gradient. NCCL cannot add such tensors up itself."""
-    own = gradient.indices()[0], gradient.values()
-    sizes = torch.cat(_gathered(torch.tensor([len(own[0])]), 1)).tolist()
-    rows, values = (
-        torch.cat([it[:size] for it, size in zip(_gathered(part, max(sizes)), sizes, strict=True)])
-        for part in own
-    )
-    return torch.sparse_coo_tensor(rows[None], values, gradient.shape, check_invariants=False)
+def _share_rows(tables: list[Any]) -> None:
+    """Give each sparse gradient every process's rows. NCCL cannot add such tensors up itself."""
+    gradients = [table.grad.coalesce() for table in tables]
+    n_rows = torch.tensor([len(gradient.values()) for gradient in gradients])
+    all_sizes = torch.stack(_gathered(n_rows, [len(tables)] * processes.count()), dim=1).tolist()
+    for table, gradient, sizes in zip(tables, gradients, all_sizes, strict=True):
+        own = gradient.indices()[0], gradient.values()
+        rows, values = (torch.cat(_gathered(part, sizes)) for part in own)
+        table.grad = torch.sparse_coo_tensor(
+            rows[None], values, table.shape, check_invariants=False
+        )
 
 
-def _gathered(own: Tensor, length: int) -> list[Tensor]:
-    """Every process's tensor, padded to one length."""
-    padded = own.new_zeros(length, *own.shape[1:])
+def _gathered(own: Tensor, sizes: list[int]) -> list[Tensor]:
+    """Every process's tensor, given their lengths."""
+    padded = own.new_zeros(max(sizes), *own.shape[1:])
     padded[: len(own)] = own
-    parts = [torch.empty_like(padded) for _ in range(processes.count())]
+    parts = [torch.empty_like(padded) for _ in sizes]
     together(distributed.all_gather, parts, padded)
-    return parts
+    return [part[:size] for part, size in zip(parts, sizes, strict=True)]

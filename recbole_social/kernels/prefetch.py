@@ -28,4 +28,4 @@ def _prefetch(_typing: Any, _address: Any) -> Any:
 def prefetch_row(table: np.ndarray, row: int) -> None:
     start = np.intp(table.ctypes.data) + row * table.strides[0]
     for offset in range(0, table.strides[0], CACHE_LINE):
-        _prefetch(start + offset)
+        _prefetch(start + offset)  # type: ignore[call-arg]

@@ -76,4 +76,4 @@ def _gather(rows: Tensor, places: Tensor) -> Tensor:
 
 
 def _mean_over(pairs: Tensor, losses: Tensor) -> Tensor:
-    return divided.total((losses * pairs).sum()) / divided.total(pairs.sum()).clamp(min=1)
+    return divided.ratio((losses * pairs).sum(), pairs.sum())

@@ -202,8 +202,7 @@ class Trainer(StockTrainer):
         loss: Any = (loss_func or self.model.calculate_loss)(batch.to(self.device))
         if isinstance(loss, tuple):
             loss = sum(loss[1:], loss[0])
-        loss.backward()
-        divided.average_gradients(self.model.parameters())
+        divided.backward(loss, self.model.parameters())
         self._update()
         return loss.item()
 
