@@ -1,5 +1,7 @@
 """The command line: it parses, calls the Python API and prints."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -12,6 +14,11 @@ from recbole_social.errors import UserError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        # This process is ours. Scanning the libraries' objects for cycles, as they load and again
+        # at the exit, would take about a quarter of a short command.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     logger, handler = logging.getLogger("recbole_social"), logging.StreamHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.ERROR if launch.number("RANK", 0) else logging.INFO)
