@@ -16,7 +16,7 @@ from typing import Any
 
 import pandas as pd
 from enlarged import enlarged
-from harness import COMMAND, Targets, as_options, kept, measured, show, timed_run, timing_options
+from harness import COMMAND, Targets, as_options, kept, measured, show, timing_options
 
 import recbole_social
 from recbole_social.data.known import locate
@@ -106,7 +106,7 @@ def _as_csv(folder: Path, scratch: Path) -> tuple[dict[str, Path], list[str]]:
 
 def verbs(arguments: Namespace) -> None:
     for family, model in PAPERS_MODEL.items():
-        timed_run(model=model, dataset=f"demo-{family}", epochs=1)  # Compiles the kernels.
+        compile_kernels(model, family)
         names = [dataset_of(family, size, arguments.data_path) for size in arguments.sizes]
         columns = [
             kept(arguments, f"verbs-{name}", partial(time_verbs, family, name, arguments))
@@ -131,10 +131,17 @@ def time_model(model: str, name: str, arguments: Namespace) -> dict[str, Any]:
         return costs
 
 
+def compile_kernels(model: str, family: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        recbole_social.train(model, f"demo-{family}", output_dir=folder, use_gpu=False, **BRIEF)
+
+
 def models(arguments: Namespace) -> None:
     rows = []
     for model in arguments.models or recbole_social.model_names():
         family, cells, is_hopeless = find_model(model).family, [], False
+        if find_model(model).lineage:
+            compile_kernels(model, family)
         for size in arguments.sizes:
             name = dataset_of(family, size, arguments.data_path)
             if is_hopeless:

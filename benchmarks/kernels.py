@@ -23,6 +23,7 @@ from recbole_social.kernels.partition import log_partition
 from recbole_social.kernels.topk import VectorIndex
 from recbole_social.layers.propagation import bipartite_graph
 from recbole_social.pipelines.fitting import Splits
+from recbole_social.randomness import repeatable_operations
 
 WIDTH = 64
 
@@ -69,7 +70,7 @@ def operation_rates(device: torch.device) -> dict[str, float]:
 
 def measure(arguments: Namespace, _targets: Targets) -> None:
     device = torch.device("cuda" if arguments.use_gpu else "cpu")
-    with reusing_memory():
+    with reusing_memory(), repeatable_operations(arguments.use_gpu):  # As in training.
         found = {
             "GB/s": kept(arguments, "bytes", lambda: byte_rates(arguments, device)),
             "GFLOP/s": kept(arguments, "operations", lambda: operation_rates(device)),

@@ -23,7 +23,7 @@ WIDTH, N_LAYERS = 64, 3
 
 
 def implicit_model(config: Any, train: Any, kind: str, stride: int, **settings: Any) -> Turns:
-    """Each turn takes `stride` iterations more than the last one, from where that ended."""
+    """A turn takes `stride` iterations, later ones more, from where the last one ended."""
     from implicit.cpu.als import AlternatingLeastSquares
     from implicit.cpu.bpr import BayesianPersonalizedRanking
 
@@ -32,7 +32,7 @@ def implicit_model(config: Any, train: Any, kind: str, stride: int, **settings: 
     with threadpool_limits(1, "blas"):  # As `implicit` asks.
         model = model_class(WIDTH, random_state=np.random.default_rng(0), **settings)
     for turn in itertools.count(1):
-        model.iterations = stride * turn
+        model.iterations = stride * (1 + turn // 6)
         with threadpool_limits(1, "blas"):
             seconds += seconds_of(lambda: model.fit(ratings, show_progress=False))
         yield seconds, [torch.tensor(it) for it in (model.user_factors, model.item_factors)]

@@ -1,9 +1,9 @@
 """The time that each peer needs for its best accuracy, and that our models need to match it.
 
-    python benchmarks/race.py [--datasets epinions lastfm amazon twitter] [--budget=60] [--use_gpu]
+    python benchmarks/race.py [--datasets epinions lastfm amazon twitter] [--budget=30] [--use_gpu]
 
 All get the same split and evaluator. A peer's settings and stopping point are chosen on validation
-data; ours keep their defaults. Only training is timed. Exits with 1 if a target is missed.
+data; the target is for our defaults. Only training is timed. Exits with 1 if a target is missed.
 """
 
 import sys
@@ -17,6 +17,7 @@ from harness import Targets, kept, seconds_of, show, timing_options
 from torch import Tensor
 
 import recbole_social
+from recbole_social.kernels.heap import reusing_memory
 from recbole_social.models.multiplex.base import MultiplexModel
 from recbole_social.models.scoring import VectorScoring
 from recbole_social.models.social.base import SocialModel
@@ -27,13 +28,21 @@ from recbole_social.training.trainer import score
 
 DATASETS = ["epinions", "lastfm", "amazon", "twitter"]
 MOST_USERS = 10_000
-OURS = {"social": ["GNNSR_MAM", "LightGCN"], "multiplex": ["SSN_GATNE-T"]}
+NEAR = 0.99  # Otherwise a last digit of noise could double a peer's time.
+OURS: dict[str, list[dict[str, Any]]] = {
+    "social": [
+        {"model": "GNNSR_MAM"},
+        {"model": "GNNSR_MAM", "spectral_rounds": 3},
+        {"model": "LightGCN", "spectral_rounds": 3},
+    ],
+    "multiplex": [{"model": "SSN_GATNE-T"}],
+}
 # Each peer's candidate settings. A turn trains on, unless it is one of gensim's.
 PEERS: dict[str, dict[str, list[Callable[..., peers.Turns]]]] = {
     "social": {
         "implicit ALS": [
             partial(peers.implicit_model, kind="als", stride=1, alpha=alpha, regularization=weight)
-            for alpha, weight in [(3, 10), (10, 10), (10, 30), (30, 30), (30, 100), (100, 300)]
+            for alpha, weight in [(3, 10), (10, 10), (10, 30), (30, 30), (30, 100)]
         ],
         "implicit BPR": [
             partial(peers.implicit_model, kind="bpr", stride=10, learning_rate=rate)
@@ -89,26 +98,28 @@ class Race:
         return metrics[self.config["valid_metric"].lower()]
 
     def peer(self, start: "partial[peers.Turns]") -> dict[str, Any]:
-        """Its best turn on validation data, within the budget."""
+        """Its turns that set a validation record, and whether the budget ended them."""
         scorer = SocialVectors if self.family == "social" else NodeVectors
         # Adam's models can rest for a while on a plateau, where they rank by popularity.
-        patience = 2 if start.func is peers.implicit_model else 8
+        patience = 3 if start.func is peers.implicit_model else 8
         seed_everything(0)
-        best, since_best = {"valid": -1.0}, 0
-        for seconds, tables in start(self.config, self.split.train):
-            model = scorer(self.config, self.split.train)
-            model.tables = [table.to(self.config["device"]) for table in tables]
-            valid, since_best = self.figure(model, 0), since_best + 1
-            if valid > best["valid"]:
-                best, best_model, since_best = {"valid": valid, "seconds": seconds}, model, 0
-            if seconds > self.budget or since_best >= patience:
-                break
-        is_cut = seconds > self.budget and not since_best
-        return best | {"test": self.figure(best_model, 1), "cut": is_cut, **start.keywords}
+        records: list[dict[str, float]] = []
+        since_best = 0
+        with reusing_memory():  # As our own training does.
+            for seconds, tables in start(self.config, self.split.train):
+                model = scorer(self.config, self.split.train)
+                model.tables = [table.to(self.config["device"]) for table in tables]
+                valid, since_best = self.figure(model, 0), since_best + 1
+                if not records or valid > records[-1]["valid"]:
+                    test, since_best = self.figure(model, 1), 0
+                    records.append({"seconds": seconds, "valid": valid, "test": test})
+                if seconds > self.budget or since_best >= patience:
+                    break
+        return {"records": records, "cut": seconds > self.budget and not since_best}
 
-    def ours(self, name: str, highest: float) -> list[dict[str, float]]:
+    def ours(self, settings: dict[str, Any], highest: float) -> list[dict[str, float]]:
         """After each epoch until it passes `highest`. Building the model is counted."""
-        config, train = recbole_social.configure(name, **self.common), self.split.train
+        config, train = recbole_social.configure(**self.common | settings), self.split.train
         fitting.fit(config.changed(epochs=1), train, None)  # Imports and compiles.
         made: list[Any] = []
 
@@ -126,30 +137,38 @@ class Race:
         return curve
 
 
+def first_near_best(trials: list[dict[str, Any]], floor: float) -> dict[str, Any]:
+    """The earliest turn of any trial that has nearly all of the best one's gain over chance."""
+    records = [it | {"cut": trial["cut"]} for trial in trials for it in trial["records"]]
+    bar = floor + NEAR * (max(it["valid"] for it in records) - floor)
+    return min((it for it in records if it["valid"] >= bar), key=lambda it: it["seconds"])
+
+
 def race_on(dataset: str, arguments: Namespace, targets: Targets) -> list[list[str]]:
-    race, best = Race(dataset, arguments), {}
+    race, best, key = Race(dataset, arguments), {}, f"race-{dataset}-{arguments.budget:g}s"
     for name, candidates in PEERS[race.family].items():
         if not (arguments.use_gpu and name.startswith(("implicit", "gensim"))):
-            tried = [
-                kept(arguments, f"race-{dataset}-{name}-{number}", partial(race.peer, start))
+            trials = [
+                kept(arguments, f"{key}-{name}-{number}", partial(race.peer, start))
                 for number, start in enumerate(candidates)
             ]
-            best[name] = max(tried, key=lambda it: it["valid"])
+            peer = first_near_best(trials, 0.5 if race.family == "multiplex" else 0)
+            best[name + ", still rising" * peer["cut"]] = peer
     if not best:
         return []
     highest, rows = max(it["valid"] for it in best.values()), []
-    curves = {
-        name: kept(arguments, f"race-{dataset}-{name}", partial(race.ours, name, highest))
-        for name in OURS[race.family]
-    }
+    curves = [
+        kept(arguments, f"{key}-ours{number}-{highest}", partial(race.ours, settings, highest))
+        for number, settings in enumerate(OURS[race.family])
+    ]
     for name, peer in best.items():
-        rows.append([dataset, name + " (cut short)" * peer["cut"], _figures(peer)])
-        for number, curve in enumerate(curves.values()):
+        rows.append([dataset, name, _figures(peer)])
+        for number, curve in enumerate(curves):
             match = next((it for it in curve if it["valid"] >= peer["valid"]), None)
             speed_up = peer["seconds"] / match["seconds"] if match else 0
             rows[-1].append(f"{_figures(match)}: {speed_up:.1f}x" if match else "never")
             if number == 0:
-                targets.at_least(f"{dataset}: speed-up to the best of {name}", speed_up, 2)
+                targets.at_least(f"{dataset}: speed-up over {name}", speed_up, 2)
     return rows
 
 
@@ -159,13 +178,20 @@ def _figures(point: dict[str, Any]) -> str:
 
 def add_options(parser: ArgumentParser) -> ArgumentParser:
     parser.add_argument("--datasets", nargs="+", default=DATASETS)
-    parser.add_argument("--budget", type=float, default=60, help="seconds for a peer's one trial")
+    parser.add_argument("--budget", type=float, default=30, help="seconds for a peer's one trial")
     return parser
 
 
 def measure(arguments: Namespace, targets: Targets) -> None:
     rows = [row for name in arguments.datasets for row in race_on(name, arguments, targets)]
-    headers = ["", "peer", "its best", "the paper's model", "our LightGCN"]
+    headers = [
+        "",
+        "peer",
+        "its best",
+        "the paper's model",
+        "spectral_rounds=3",
+        "LightGCN, too",
+    ]
     show("Validation / test NDCG@10 or ROC-AUC", headers, rows)
 
 

@@ -27,11 +27,9 @@ EPINIONS_SPLIT = {"split": {"RS": [0.7, 0.2, 0.1]}}
 # Few lists, since it is training that is timed. Every epoch still ends with a checkpoint.
 BRIEF = {"max_eval_users": 2000, "checkpoint_seconds": 0}
 
-AMAZON = {"model": "SSN_GATNE-T", "dataset": "amazon"}
 SHARED: dict[str, dict[str, Any]] = {
     "GNNSR_MAM on Epinions": {"model": "GNNSR_MAM", "dataset": "epinions"},
-    "SSN_GATNE-T on Amazon": AMAZON,
-    "The same, 16 times the batch": AMAZON | {"train_batch_size": 16 * 8192},
+    "SSN_GATNE-T on Amazon": {"model": "SSN_GATNE-T", "dataset": "amazon"},
 }
 
 

@@ -21,6 +21,16 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
     return UserError(message)
 
 
+def one_line(error: BaseException) -> str:
+    return " ".join(str(error).split())
+
+
+def is_shortage(error: BaseException) -> bool:
+    """Whether memory ran out. On the CPU, torch has no exception of its own for that."""
+    is_torchs = any(words in str(error) for words in ("can't allocate memory", "out of memory"))
+    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and is_torchs)
+
+
 class Diverged(UserError):
     """Training gave NaN or infinite numbers."""
 

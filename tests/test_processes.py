@@ -48,7 +48,7 @@ def first_steps(model, dataset, settings):
     train, found = fitting.Splits().read(config).train, {}
     trainer = model_family(config).trainer(config, fitting.build_model(config, train))
     trainer._update = lambda: None
-    with processes.joined(config["device"]):
+    with processes.joined():
         for step, batch in zip(range(4), trainer.loader(train), strict=False):
             found[f"{step} loss"] = torch.tensor(trainer.step(batch))
             for name, weights in trainer.model.named_parameters():
@@ -62,6 +62,9 @@ def in_each_process():
         save_file(first_steps(*case), f"steps-{number}-{rank}")
     results = [recbole_social.train(model, data, **QUIET | more) for model, data, more in RUNS]
     Path(f"results-{rank}").write_text(json.dumps([[str(it.path), it.facts] for it in results]))
+    for cause in ("BPR trains in one process only", "out of step"):
+        with pytest.raises(UserError, match=cause):
+            recbole_social.train("BPR", "demo-social", **QUIET)
 
 
 @pytest.fixture(scope="module")
@@ -131,14 +134,14 @@ def test_when_one_dies_the_other_stops_and_both_resume(machines):
     while leader.poll() is None and not RunFolder("machine0/run").has("checkpoint"):
         time.sleep(0.01)
     psutil.Process(follower.pid).children()[0].kill()
-    assert "error: Process 0 has lost the others" in leader.communicate(timeout=60)[1]
+    assert "error: Process 0 cannot reach the others" in leader.communicate(timeout=60)[1]
     assert leader.returncode != 0
     assert follower.wait(timeout=60) != 0
 
     for more in (["--output_dir=run", "--resume"], ["--output_dir=unbroken"]):
         launchers = machines(*options, *more)
-        printed = [launcher.communicate(timeout=120)[0] for launcher in launchers]
-        assert [launcher.returncode for launcher in launchers] == [0, 0]
+        printed, errors = zip(*(it.communicate(timeout=120) for it in launchers), strict=True)
+        assert [launcher.returncode for launcher in launchers] == [0, 0], "".join(errors)
         assert (printed[0].count("GNNSR_MAM on demo-social"), printed[1]) == (1, "")
     resumed, unbroken = (RunFolder(f"machine0/{name}").result() for name in ("run", "unbroken"))
     assert resumed["resumed_from_epoch"] > 0
@@ -146,11 +149,14 @@ def test_when_one_dies_the_other_stops_and_both_resume(machines):
     assert not list(Path("machine1").iterdir())
 
 
-def test_machines_with_different_settings_are_refused(machines):
-    leader, follower = machines("--model=LightGCN", "--output_dir=run", second=["--seed=1"])
-    assert "differs from process 0, where seed was 2020" in follower.communicate(timeout=60)[1]
-    leader.communicate(timeout=60)
-    assert leader.returncode != 0
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [("--seed=1", "differs from process 0, where seed was 2020"), ("--epochs=-1", "Bad setting")],
+)
+def test_a_mistake_on_one_machine_stops_both(machines, mistake, cause):
+    leader, follower = machines("--model=LightGCN", "--output_dir=run", second=[mistake])
+    assert cause in follower.communicate(timeout=60)[1]
+    assert "cannot reach the others" in leader.communicate(timeout=60)[1]
     assert not Path("machine0/run").exists()
 
 
@@ -162,9 +168,7 @@ def as_if_launched(monkeypatch):
 
 
 @pytest.mark.usefixtures("as_if_launched")
-def test_what_cannot_be_divided_is_refused():
-    with pytest.raises(UserError, match="BPR trains in one process only"):
-        recbole_social.train("BPR", "demo-social", **QUIET)
+def test_other_verbs_are_refused():
     with pytest.raises(UserError, match="`compare` without torchrun"):
         recbole_social.compare("GNNSR_MAM", "demo-social")
     with pytest.raises(UserError, match="`tune` without torchrun"):

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from recbole_social import launch
 from recbole_social.cli.arguments import parse
-from recbole_social.errors import UserError
+from recbole_social.errors import UserError, is_shortage
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -33,7 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    except MemoryError:
+    except (MemoryError, RuntimeError) as error:
+        if not is_shortage(error):
+            raise
         print("error: There is not enough memory for this input.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

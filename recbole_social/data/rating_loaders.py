@@ -14,6 +14,11 @@ from recbole_social.settings.config import Config
 MOST_REDRAWS = 50
 
 
+def batch_size(config: Config, train: SocialDataset) -> int:
+    steps = config["steps_per_epoch"]
+    return -(-len(train) // steps) if steps else config["train_batch_size"]
+
+
 class NegativeSampler(Sampler):
     """RecBole's sampler of unrated items, on a sparse matrix in place of Python sets."""
 

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from recbole_social.errors import UserError
+from recbole_social.errors import UserError, one_line
 from recbole_social.experiments import report, tables
 from recbole_social.experiments.isolation import RunFailed, Runner
 from recbole_social.experiments.plan import Job, plan
 from recbole_social.experiments.results import Comparison, Failure, Run
+from recbole_social.launch import check_alone
 from recbole_social.pipelines.configure import ConfigFiles
 from recbole_social.pipelines.fitting import Splits
-from recbole_social.pipelines.following import check_alone
 from recbole_social.runs import files
 from recbole_social.runs.folder import DETAILS, Manifest, RunFolder, make_folder
 from recbole_social.training import state
@@ -67,7 +67,7 @@ def compare(
                 details = state.under("test", folder.read(DETAILS).tensors)
                 runs.append(Run(job, folder.path, folder.result(), details))
             except (RunFailed, UserError) as error:
-                failures.append(Failure(job.variant, job.seed, " ".join(str(error).split())))
+                failures.append(Failure(job.variant, job.seed, one_line(error)))
                 logger.warning(failures[-1])
     comparison = Comparison(path, jobs, runs, failures)
     if others := {it.parent for it in path.glob("*/result.json")} - {run.path for run in runs}:
@@ -88,8 +88,7 @@ def _manifests(jobs: list[Job]) -> list[Manifest]:
     for config in (job.config for job in jobs):
         if (split := splits.read(config)) is not last:
             last, digest = split, split.snapshot().digest()
-        identity = config["model"], config["dataset"], config["family"]
-        manifests.append(Manifest(*identity, False, digest, config.values))
+        manifests.append(Manifest.of(config, digest))
     return manifests
 
 

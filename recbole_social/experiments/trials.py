@@ -1,12 +1,13 @@
 """Carrying out trials, and keeping the finished ones for a search that is started again."""
 
+import gc
 import json
 import time
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
-from recbole_social.errors import Diverged, UserError
+from recbole_social.errors import Diverged, UserError, one_line
 from recbole_social.experiments.objective import Figures, validation
 from recbole_social.pipelines import fitting
 from recbole_social.runs import files
@@ -25,7 +26,7 @@ class Trial:
     @classmethod
     def failed(cls, error: Exception) -> "Trial":
         kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
-        return cls(failure=kind + " ".join(str(error).split()))
+        return cls(failure=kind + one_line(error))
 
 
 class Trials:
@@ -50,6 +51,7 @@ class Trials:
         return trial
 
     def _train(self, config: Config) -> Trial:
+        gc.collect()  # The last trial's loader is in a cycle, and can hold its model.
         split, started = self._splits.read(config), time.perf_counter()
         valid = validation(config, split)
         try:

@@ -17,9 +17,9 @@ from recbole_social.experiments.search import Search
 from recbole_social.experiments.space import Dimension, read_space, shipped_space
 from recbole_social.experiments.tables import Cell, Table
 from recbole_social.experiments.trials import Trial, Trials
+from recbole_social.launch import check_alone
 from recbole_social.models.registry import find_model
 from recbole_social.pipelines.configure import ConfigFiles, configure, given_values
-from recbole_social.pipelines.following import check_alone
 from recbole_social.runs import files
 from recbole_social.runs.folder import INCIDENTAL, make_folder
 from recbole_social.settings.config import Config

@@ -30,8 +30,8 @@ def ratio(amount: Tensor, count: Tensor | int) -> Tensor:
     """The total of `amount` over the total of `count`, or 0 if nothing is counted."""
     if not processes.is_joined():
         return amount / (count.clamp(min=1) if isinstance(count, Tensor) else max(1, count))
-    amount, count = total(torch.stack([amount, torch.as_tensor(count).to(amount)]))
-    return amount / count.clamp(min=1)
+    totals = total(torch.stack([amount, torch.as_tensor(count).to(amount)]))
+    return totals[0] / totals[1].clamp(min=1)
 
 
 def mean(values: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Keeping freed memory for the next step."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +19,8 @@ def reusing_memory() -> Iterator[None]:
     A step on a large graph frees gigabytes of those, and the next would fault them in again page
     by page, which takes longer than its arithmetic.
     """
-    if platform.libc_ver()[0] != "glibc":
+    is_tuned_by_user = any(name.startswith(("MALLOC_MMAP_", "MALLOC_TRIM_")) for name in os.environ)
+    if platform.libc_ver()[0] != "glibc" or is_tuned_by_user:
         yield
         return
     libc = ctypes.CDLL(None)

@@ -119,8 +119,8 @@ def _top_k_on_device(scores: Tensor, ids: Tensor, k: int, excluded: Csr) -> List
     # One more than k shows where equal scores straddle the cut. Only those rows need a full sort.
     tied = ((values[:, k - 1] == values[:, -1]) & (values[:, -1] > -torch.inf)).nonzero().flatten()
     columns = columns[:, :k]
-    if len(tied):
-        columns[tied] = scores[tied].argsort(dim=1, descending=True, stable=True)[:, :k]
+    for rows in tied.split(len(scores) // 8 + 1) if len(tied) else ():  # Sorting takes 8x the room.
+        columns[rows] = scores[rows].argsort(dim=1, descending=True, stable=True)[:, :k]
     columns = columns.sort().values
     values, order = scores.gather(1, columns).sort(dim=1, descending=True, stable=True)
     lists.scores[:, :k] = values.cpu()

@@ -43,5 +43,5 @@ def embedding_penalty(
     squares = [it.square().sum() for it in (users, liked, others)]
     own = divided.total(torch.stack(squares[: 2 if shares_others else 3]))
     totals = torch.stack([*own, *squares[len(own) :]])
-    penalty = totals.sum() / 2 if squared else totals.sqrt().sum()
+    penalty = totals.sum() / 2 if squared else totals.clamp(min=1e-30).sqrt().sum()
     return penalty / int(divided.total(torch.tensor(len(users))))

@@ -4,8 +4,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from recbole_social.kernels.sparse import Csr, empty_rows, multiply, multiply_transposed
+
+TURNED_SHARE = 0.95  # The noise that is left tells apart the nodes with the same neighbours.
 
 
 def bipartite_graph(weights: Csr) -> Csr:
@@ -21,6 +24,23 @@ def bipartite_graph(weights: Csr) -> Csr:
     values = weights.values * (weights.degrees()[users] * items.bincount()[items]).rsqrt()
     rows, columns = torch.cat([users, items + n_users]), torch.cat([items + n_users, users])
     return Csr.from_pairs(rows, columns, (n_users + n_items,) * 2, values.repeat(2))
+
+
+def spectral_start(graph: Csr, table: Tensor, n_users: int, rounds: int) -> Tensor:
+    r"""A random `table`, turned toward the graph's leading eigenvectors by subspace iteration.
+
+    .. math:: U \leftarrow \mathrm{orthonormalise}(R R^T U), \quad I = R^T U
+
+    R is the users' rows of `graph`. Each row keeps its length, and a row without edges its values.
+    """
+    rows = table.clone()
+    rows[n_users:] = 0
+    for _ in range(rounds):
+        basis = torch.linalg.qr(multiply(graph, multiply(graph, rows))[:n_users]).Q
+        rows[:n_users] = functional.pad(basis, (0, table.shape[1] - basis.shape[1]))
+    directions = functional.normalize(multiply(graph, rows, add=rows))
+    turned = directions * table.norm(dim=1, keepdim=True)
+    return table.lerp(turned, TURNED_SHARE * (graph.degrees()[:, None] > 0).to(table))
 
 
 class LayerMean(nn.Module):

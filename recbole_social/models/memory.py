@@ -10,11 +10,13 @@ import torch
 from recbole.utils import ModelType
 
 from recbole_social import launch
-from recbole_social.errors import UserError
+from recbole_social.errors import UserError, is_shortage
+from recbole_social.kernels.topk import SCORES_PER_DEVICE_BLOCK
 from recbole_social.models.social import footprints
 from recbole_social.settings.config import Config
 
 GIB = 2**30
+DEVICE_BYTES = 2 * 4 * SCORES_PER_DEVICE_BLOCK  # A block of scores, and room to search it.
 ADVICE = (
     "Lower embedding_size, n_negatives or train_batch_size, drop rare items "
     "(item_inter_num_interval), or take another model."
@@ -25,12 +27,10 @@ def check_memory(config: Config, train: Any) -> None:
     """A model can estimate its own bytes with a class method `memory_needed(config, train)`."""
     estimate = getattr(config.model_class, "memory_needed", footprints.memory_needed)
     needed, device = estimate(config, train), config["device"]
-    # Each of a machine's processes holds the whole model.
-    on_host = needed * launch.number("LOCAL_WORLD_SIZE", 1)
     if device.type == "cuda" and config.model_class.type != ModelType.TRADITIONAL:
-        _require(config, needed, _free_on_gpu(device), "GPU memory")
-        on_host = needed / 2  # A checkpoint passes through it.
-    _require(config, on_host, available_memory(), "memory")
+        _require(config, needed + DEVICE_BYTES, _free_on_gpu(device), "GPU memory")
+        needed /= 2  # A checkpoint passes through main memory.
+    _require(config, needed, available_memory(), "memory")
 
 
 @contextlib.contextmanager
@@ -39,8 +39,7 @@ def explaining_shortage(config: Config) -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        is_typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if not (is_typed or "can't allocate memory" in str(error)):
+        if not is_shortage(error):
             raise
         place = f"{config['model']} ran out of memory on {config['dataset']}."
         raise UserError(f"{place} {ADVICE}") from None
@@ -66,6 +65,8 @@ def available_memory() -> int:
     for name in ("memory.max", "memory/memory.limit_in_bytes"):
         with contextlib.suppress(OSError, ValueError):
             limits.append(int(Path("/sys/fs/cgroup", name).read_text()) - process.memory_info().rss)
+    # Under torchrun, each of a machine's processes holds the whole model.
+    limits = [limit // launch.number("LOCAL_WORLD_SIZE", 1) for limit in limits]
     if hasattr(process, "rlimit") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         limits.append(cap - process.memory_info().vms)
     return min(limits)

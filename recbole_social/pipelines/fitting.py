@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from recbole_social.data.split import Snapshot, Split
-from recbole_social.errors import UserError
+from recbole_social.errors import UserError, one_line
 from recbole_social.kernels.heap import reusing_memory
 from recbole_social.models.memory import check_memory, explaining_shortage
 from recbole_social.models.ranker import Ranker
@@ -91,7 +91,7 @@ def _blaming_recbole(config: Config) -> Iterator[None]:
     except (ValueError, RuntimeError, AssertionError, IndexError) as error:
         if isinstance(error, UserError) or not is_stock(config.model_class):
             raise
-        cause = " ".join(str(error).split())
+        cause = one_line(error)
         raise UserError(
             f"RecBole's {config['model']} fails with these settings on {config['dataset']}: {cause}"
         ) from error

@@ -4,49 +4,46 @@ Only the leader touches the run folder, so machines need no shared disk.
 """
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
-import safetensors.torch
+import torch
+from torch import Tensor
 
-from recbole_social import launch
 from recbole_social.data.split import Snapshot, Split
 from recbole_social.errors import UserError
 from recbole_social.kernels import processes
 from recbole_social.pipelines import fitting
-from recbole_social.runs.files import on_cpu
 from recbole_social.runs.folder import Manifest
 from recbole_social.settings.config import Config
 
 
-def check_divisible(config: Config) -> None:
+def get_ready(config: Config) -> None:
     model_class = getattr(config.model_class, "FirstStage", config.model_class)
-    if launch.number("WORLD_SIZE", 1) > 1 and not hasattr(model_class, "own_rows"):
+    if processes.count() > 1 and not hasattr(model_class, "own_rows"):
         raise UserError(
             f"{config['model']} trains in one process only. Under torchrun, take GNNSR_MAM, "
             "SSN_GATNE-T, one of their ablations, GATNE-I, LightGCN or a ranker."
         )
+    if processes.is_joined() and config["device"].type == "cuda":
+        torch.cuda.set_device(config["device"])
 
 
-def check_alone(verb: str) -> None:
-    if launch.number("WORLD_SIZE", 1) > 1:
-        raise UserError(f"Start `{verb}` without torchrun. Only `train` uses several processes.")
-
-
-def agree_on(manifest: Manifest) -> None:
+def agree_on(manifest: Manifest, device: torch.device) -> None:
     """Each process reads its own copy of the data and the settings; they must be the leader's."""
-    leaders = Manifest(**_from_leader(asdict(manifest)))
-    if differences := leaders.differences(manifest):
+    own = replace(manifest, settings=manifest.settings | {"the device": device.type})
+    if differences := Manifest(**_from_leader(asdict(own))).differences(own):
         raise UserError(
             f"Process {processes.rank()} differs from process 0, where {'; '.join(differences)}."
         )
 
 
 def call_to_train(config: Config, checkpoint: Snapshot | None, *, is_refit: bool) -> None:
-    if processes.is_joined():
-        tensors, facts = checkpoint or ({}, None)
-        _from_leader({"epochs": config["epochs"], "is_refit": is_refit, "checkpoint": facts})
-        processes.bytes_from_leader(safetensors.torch.save(on_cpu(tensors)))
+    tensors, facts = checkpoint or Snapshot({}, {})
+    forms = {name: (it.shape, str(it.dtype).removeprefix("torch.")) for name, it in tensors.items()}
+    _from_leader({"epochs": config["epochs"], "is_refit": is_refit, "forms": forms, "facts": facts})
+    for tensor in tensors.values():
+        processes.from_leader(tensor)
 
 
 def dismiss(path: str, result: dict[str, Any]) -> None:
@@ -56,8 +53,8 @@ def dismiss(path: str, result: dict[str, Any]) -> None:
 def follow(config: Config, split: Split) -> tuple[str, dict[str, Any]]:
     """Train whenever the leader does. Returns its run folder and result."""
     while "result" not in (call := _from_leader({})):
-        tensors = safetensors.torch.load(processes.bytes_from_leader(b""))
-        checkpoint = call["checkpoint"] and Snapshot(tensors, call["checkpoint"])
+        tensors = {name: _received(*form) for name, form in call["forms"].items()}
+        checkpoint = Snapshot(tensors, call["facts"]) if tensors else None
         quiet = config.changed(epochs=call["epochs"], show_progress=False)
         if call["is_refit"]:
             fitting.fit(quiet, split.everything(), None, checkpoint=checkpoint)
@@ -67,5 +64,13 @@ def follow(config: Config, split: Split) -> tuple[str, dict[str, Any]]:
     return call["path"], call["result"]
 
 
+def _received(shape: list[int], dtype: str) -> Tensor:
+    return processes.from_leader(torch.empty(shape, dtype=getattr(torch, dtype)))
+
+
 def _from_leader(facts: dict[str, Any]) -> dict[str, Any]:
-    return json.loads(processes.bytes_from_leader(json.dumps(facts).encode()))
+    text = bytearray(json.dumps(facts).encode())
+    size = int(processes.from_leader(torch.tensor(len(text))))
+    text = bytearray(size) if processes.rank() else text
+    processes.from_leader(torch.frombuffer(text, dtype=torch.uint8))
+    return json.loads(text)

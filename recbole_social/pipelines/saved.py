@@ -3,6 +3,7 @@
 from os import PathLike
 from typing import Any
 
+from recbole_social.errors import one_line
 from recbole_social.models.registry import find_model
 from recbole_social.pipelines import fitting
 from recbole_social.pipelines.configure import checked_config, default_values
@@ -47,7 +48,7 @@ class SavedRun:
         try:
             state.load_weights(model, weights)
         except RuntimeError as error:
-            raise files.damaged(self.folder.path, " ".join(str(error).split())) from None
+            raise files.damaged(self.folder.path, one_line(error)) from None
         return model.eval()
 
 

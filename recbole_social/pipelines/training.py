@@ -1,5 +1,6 @@
 """One whole run: read, train, evaluate, and write the run folder."""
 
+import gc
 import logging
 import platform
 import time
@@ -73,11 +74,11 @@ def train(
         settings: Any RecBole or model setting, such as `seed` or `data_path`.
     """
     started = time.perf_counter()
-    with citing(config_files, settings):
+    # Joining comes first, so that the others learn of a mistake that only this process meets.
+    with processes.joined(), citing(config_files, settings):
         config = configure(model, dataset, config_files=config_files, preset=preset, **settings)
-        following.check_divisible(config)
-        with processes.joined(config["device"]):
-            return run(config, output_dir, refit=refit, resume=resume, started=started)
+        following.get_ready(config)
+        return run(config, output_dir, refit=refit, resume=resume, started=started)
 
 
 def run(
@@ -95,9 +96,8 @@ def run(
         RunFolder(output_dir).check_unused()
     split = (splits or fitting.Splits()).read(config)
     data = split.snapshot()
-    identity = config["model"], config["dataset"], config["family"]
-    manifest = Manifest(*identity, refit, data.digest(), config.values)
-    following.agree_on(manifest)
+    manifest = Manifest.of(config, data.digest(), refit=refit)
+    following.agree_on(manifest, config["device"])
     if processes.rank():
         path, result = following.follow(config, split)
         return Result(Path(path), result)
@@ -147,6 +147,7 @@ def _train_and_evaluate(
     }
     if refit:
         del model
+        gc.collect()  # A loader is in a cycle, and can hold the model.
         logger.info(f"Training again on all rows, for {progress.best_epoch} epochs.")
         again, refit_started = config.changed(epochs=progress.best_epoch), time.perf_counter()
         _fit_or_resume(again, split.everything(), None, folder, parts.REFIT, parts.REFIT_CHECKPOINT)

@@ -55,7 +55,7 @@ def read_json(path: Path) -> dict[str, Any]:
     return facts
 
 
-def on_cpu(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+def _on_cpu(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     """As safetensors takes them. It refuses tensors that share memory, as tied weights do."""
     plain, seen = {}, set()
     for name, tensor in tensors.items():
@@ -67,7 +67,7 @@ def on_cpu(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
 
 
 def write_snapshot(path: Path, snapshot: Snapshot) -> None:
-    tensors = on_cpu(snapshot.tensors)
+    tensors = _on_cpu(snapshot.tensors)
     tensors[_FACTS] = torch.tensor(np.frombuffer(json.dumps(snapshot.facts).encode(), np.uint8))
     tensors[_CHECKSUM] = torch.tensor(_checksum(tensors))
     with replacing(path) as partial:

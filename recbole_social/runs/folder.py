@@ -15,6 +15,7 @@ import filelock
 from recbole_social.data.split import Snapshot
 from recbole_social.errors import UserError
 from recbole_social.runs import files
+from recbole_social.settings.config import Config
 
 FORMAT_VERSION = 1
 DATA, MODEL, REFIT, DETAILS = "data", "model", "refit", "details"
@@ -35,6 +36,11 @@ class Manifest:
     data_digest: str
     settings: dict[str, Any]
     format_version: int = FORMAT_VERSION
+
+    @classmethod
+    def of(cls, config: Config, data_digest: str, *, refit: bool = False) -> Manifest:
+        identity = config["model"], config["dataset"], config["family"]
+        return cls(*identity, refit, data_digest, config.values)
 
     def differences(self, other: Manifest) -> list[str]:
         mine, theirs = ({**asdict(side), **side.settings} for side in (self, other))

@@ -11,6 +11,11 @@ from recbole_social import launch
 from recbole_social.errors import UserError
 from recbole_social.settings.values import Loader, Values
 
+_OLD_NAMES = {
+    "bool": np.bool_, "complex": np.complex128, "float": np.float64, "int": np.int_,
+    "long": np.int_, "object": np.object_, "str": np.str_, "unicode": np.str_,
+}  # fmt: skip
+
 
 class Config(StockConfig):
     """Unlike RecBole's own, it ignores `sys.argv`, evaluates no text and sets no variable.
@@ -29,8 +34,8 @@ class Config(StockConfig):
         return Config(*self._identity, {**self.values, **values})
 
     def compatibility_settings(self) -> None:
-        """Of the old NumPy names that RecBole puts back, those it reads. NumPy 2 fails the rest."""
-        for name, kind in {"float": np.float64, "bool": np.bool_, "str": np.str_}.items():
+        """The old NumPy names that RecBole puts back. Its own way fails on NumPy 2."""
+        for name, kind in _OLD_NAMES.items():
             vars(np).setdefault(name, kind)
 
     def _build_yaml_loader(self) -> type:

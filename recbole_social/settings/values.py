@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from recbole_social.errors import UserError
+from recbole_social.errors import UserError, one_line
 
 Values = dict[str, Any]
 
@@ -33,7 +33,7 @@ def read_yaml(path: Path) -> Values:
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except (yaml.YAMLError, ValueError) as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise UserError(f"{path} is not valid YAML: {one_line(error)}") from None
     if not isinstance(values, dict | None):
         raise UserError(f"{path} must hold lines of the form `key: value`.")
     return {str(key): value for key, value in (values or {}).items()}

@@ -5,7 +5,7 @@ from typing import Any
 from recbole import trainer as stock
 from recbole.data.dataloader import TrainDataLoader, UserDataLoader
 
-from recbole_social.data.rating_loaders import NegativeSampler, UserBatchLoader
+from recbole_social.data.rating_loaders import NegativeSampler, UserBatchLoader, batch_size
 from recbole_social.data.social import SocialDataset
 from recbole_social.errors import UserError
 from recbole_social.settings.config import Config
@@ -19,9 +19,7 @@ _AUTOENCODERS = {
 
 class SocialTrainer(Trainer):
     def loader(self, train: SocialDataset) -> Any:
-        config = self.config
-        if steps := config["steps_per_epoch"]:
-            config = config.changed(train_batch_size=-(-len(train) // steps))
+        config = self.config.changed(train_batch_size=batch_size(self.config, train))
         if getattr(self.model, "draws_own_negatives", False):
             return UserBatchLoader(config, train)
         if _AUTOENCODERS & {cls.__name__ for cls in type(self.model).__mro__}:

@@ -10,6 +10,7 @@ from torch.testing import assert_close
 import recbole_social
 from recbole_social.kernels.sparse import Csr
 from recbole_social.kernels.votes import RATING_VOTES, TRUST_VOTES, WALK_VOTES, count_votes
+from recbole_social.layers.propagation import bipartite_graph, spectral_start
 from recbole_social.training.ranking import score_lists
 
 INTER, NET = "user_id:token item_id:token", "source_id:token target_id:token"
@@ -119,3 +120,16 @@ def test_a_hub_is_walked_through_a_bounded_sample(write_toy, build):
     evidence = build("SocialRanker", "toy", largest_degree=20)[2].evidence
     assert len(evidence.raters.indices) == len(evidence.to_raters.indices) == 20
     assert evidence.item_degrees.max() == 500
+
+
+def test_a_spectral_start_tells_separate_groups_apart():
+    torch.manual_seed(0)
+    groups = torch.arange(60) % 3
+    rated = (groups[:30, None] == groups[:30]) & (torch.rand(30, 30) < 0.8)
+    graph = bipartite_graph(Csr.from_pairs(*rated.nonzero().T, (30, 31)))
+    table = torch.randn(61, 3)
+    turned = spectral_start(graph, table, n_users=30, rounds=20)
+    unit = torch.nn.functional.normalize(turned[:60])
+    assert_close(unit @ unit.T, (groups[:, None] == groups).float(), atol=0.12, rtol=0)
+    assert turned[60].equal(table[60])  # Nobody has rated it.
+    assert spectral_start(graph, torch.randn(61, 100), n_users=30, rounds=1).isfinite().all()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from recbole_social.data.rating_loaders import batch_size
 from recbole_social.models.registry import is_stock
 from recbole_social.settings.config import Config
 
@@ -56,8 +57,7 @@ _DENSE: dict[str, Callable[[_Sizes, Config], float]] = {
 def memory_needed(config: Config, train: Any) -> float:
     users, items = (train.inter_feat[field] for field in (train.uid_field, train.iid_field))
     longest_history, most_raters = (int(ids.bincount().max()) for ids in (users, items))
-    steps = config["steps_per_epoch"]
-    batch = -(-len(train) // steps) if steps else min(config["train_batch_size"], len(train))
+    batch = min(batch_size(config, train), len(train))
     sizes = _Sizes(train.user_num, train.item_num, len(train), longest_history, most_raters, batch)
     width = (config["embedding_size"] or 0) + sum(config["hidden_size_list"] or [])
     # Each user's chance to be in a batch. Those of the softmax loss keep a user's rows together.

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from recbole_social.data.social import SocialDataset
 from recbole_social.kernels.sparse import Csr
-from recbole_social.layers.propagation import LayerMean, bipartite_graph
+from recbole_social.layers.propagation import LayerMean, bipartite_graph, spectral_start
 from recbole_social.models.social.base import EmbeddingModel, EmbeddingSettings, Encoded
 from recbole_social.models.social.reasons import Profile, Terms, VectorReasons
 from recbole_social.settings.config import Config
@@ -21,6 +21,7 @@ class LightGCNSettings(EmbeddingSettings):
     first_layer: int = Field(ge=0, le=1)
     rating_weights: bool
     edge_dropout: Share
+    spectral_rounds: int = Field(0, ge=0, le=100)
 
 
 class LightGCN(VectorReasons, EmbeddingModel):
@@ -33,6 +34,9 @@ class LightGCN(VectorReasons, EmbeddingModel):
         if not self.settings.rating_weights:
             self.ratings = self.ratings.binary()
         self.graph = bipartite_graph(self.ratings)
+        if rounds := self.settings.spectral_rounds:
+            table = self.table.data.to(self.device)
+            self.table.data = spectral_start(self.graph, table, self.n_users, rounds)
         self.layers = LayerMean(self.settings.n_layers, self.settings.first_layer)
         # The graph lists the users' edges, then the same edges in the items' order.
         self._mirror = self.ratings.indices.argsort(stable=True)
