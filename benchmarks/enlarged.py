@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-import recbole_social
 from recbole_social.data.atomic import read_atomic, write_atomic
+from recbole_social.data.known import locate
 
 HUB_SHARE = 0.002
 
@@ -20,8 +20,7 @@ def enlarged(name: str, times: int, data_path: Path) -> str:
     larger = f"{name}-x{times}"
     if (data_path / larger).exists():
         return larger
-    recbole_social.prepare(name, data_path=data_path)
-    partial, source = data_path / f".{larger}", data_path / name
+    partial, source = data_path / f".{larger}", locate(name, data_path)
     partial.mkdir(exist_ok=True)
     if (source / f"{name}.inter").exists():
         files = {"inter": ("inter", ["item_id"]), "net": ("net", ["target_id"])}

@@ -17,6 +17,7 @@ from harness import Targets, kept, seconds_of, show, timed_run, timing_options
 from stock import Stock, in_scratch_folder
 
 import recbole_social
+from recbole_social.data.known import locate
 from recbole_social.pipelines import fitting
 from recbole_social.training.social import social_trainer
 from recbole_social.training.trainer import score
@@ -83,7 +84,7 @@ def in_own_process(work: Any, arguments: Namespace) -> Any:
 
 
 def measure(arguments: Namespace, targets: Targets) -> None:
-    recbole_social.prepare("epinions", data_path=arguments.data_path)
+    locate("epinions", arguments.data_path)  # Converts it, untimed.
     common = {"model": "GNNSR_MAM", "data_path": arguments.data_path, "use_gpu": arguments.use_gpu}
     timed_run(dataset="demo-social", epochs=3, **common)  # Compiles the kernels.
     run = kept(arguments, "social-run", lambda: timed_run(dataset="epinions", **common))

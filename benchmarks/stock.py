@@ -30,7 +30,7 @@ class Stock:
     """On Epinions' split, with three layers and our metrics."""
 
     def __init__(self, dataset: str, data_path: Path, *, use_gpu: bool) -> None:
-        self.dataset = dataset
+        self.dataset, self.device = dataset, torch.device("cuda" if use_gpu else "cpu")
         self.settings = {
             "data_path": str(data_path),
             "eval_args": {"split": {"RS": [0.7, 0.2, 0.1]}},
@@ -46,8 +46,8 @@ class Stock:
     def config(self, model: str) -> Config:
         # It would read the command line, and hide the GPU from later processes.
         with mock.patch.object(sys, "argv", sys.argv[:1]), mock.patch.dict(os.environ):
-            config = Config(model, self.dataset, config_dict=self.settings)
-        config["device"] = torch.device("cuda" if self.settings["gpu_id"] else "cpu")
+            config = Config(model, self.dataset, config_dict=dict(self.settings))
+        config["device"] = self.device
         return config
 
     def trainer(self, model: str) -> Trainer:

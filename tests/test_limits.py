@@ -31,8 +31,9 @@ def outcomes():
         files = write_ratings("ids", user=f"{{:0{LONGEST_ID}}}".format)
         recbole_social.prepare(**files)
         run = recbole_social.train("Pop", "ids", use_gpu=False, topk=[LARGEST_K])
-        lists = recbole_social.load(run).recommend(k=LARGEST_K)
-        return [len(lists), len(lists["user_id"][0]), f"recall@{LARGEST_K}" in run.test]
+        blocks = recbole_social.load(run).stream(k=LARGEST_K)
+        sizes, lengths = zip(*((len(it), len(it["user_id"][0])) for it in blocks), strict=True)
+        return [sum(sizes), min(lengths), f"recall@{LARGEST_K}" in run.test]
 
     def prepared(**files):
         recbole_social.prepare(**files)
@@ -70,6 +71,7 @@ def test_limits_hold_under_a_memory_cap(root, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(root), prepend=":")
     for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "MALLOC_ARENA_MAX"):
         monkeypatch.setenv(variable, "1")  # Each thread reserves address space.
+    monkeypatch.setenv("ARROW_DEFAULT_MEMORY_POOL", "system")  # So would pandas' Arrow strings.
     subprocess.run([sys.executable, __file__], check=True, timeout=300)
     found = json.loads(Path("outcomes.json").read_text())
     assert found.pop("longest ids and K") == [N_USERS * LARGEST_K, LONGEST_ID, True]

@@ -88,8 +88,9 @@ def _parts(
 def _edge_terms(encoder: GATNEEncoder, sent: Tensor, edge_types: Tensor, edge_type: int) -> Tensor:
     """From parts of U (k, s), each on one of `edge_types`, to parts of the edge term (k, d)."""
     attention = encoder.attention
-    edge_vectors = sent.new_zeros(encoder.neighbourhoods.n_edge_types, sent.shape[1])
-    edge_vectors.index_add_(0, edge_types, sent)
+    # A product, since a GPU's `index_add` adds up in any order.
+    every_type = torch.arange(encoder.neighbourhoods.n_edge_types, device=sent.device)
+    edge_vectors = (every_type[:, None] == edge_types).to(sent) @ sent
     weights = attention.coefficients(edge_vectors[None], edge_type)[0]
     projected = (weights[edge_types] * sent) @ attention.projection[edge_type]
     return through(attention.activation, projected)

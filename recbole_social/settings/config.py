@@ -58,7 +58,7 @@ class Config(StockConfig):
         device = torch.device("cpu")
         if wanted and torch.cuda.is_available():
             count = torch.cuda.device_count()
-            if (n_here := launch.number("LOCAL_WORLD_SIZE", 1)) > count:
+            if (n_here := launch.number("LOCAL_WORLD_SIZE", 1)) > max(1, count):
                 raise UserError(
                     f"torchrun started {n_here} processes on a machine with {count} GPUs. Give "
                     "each its own, or add --use_gpu=False."

@@ -107,7 +107,8 @@ def test_the_ratio_split_picks_stocks_rows(build, ratios):
 def test_the_config_reads_no_argv_runs_no_text_and_sets_no_variable(monkeypatch):
     monkeypatch.setattr(sys, "argv", ["program", "--epochs=77"])
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
-    config = recbole_social.configure("BPR", "demo-social", epochs=5, checkpoint_dir="1-2")
+    settings = {"epochs": 5, "checkpoint_dir": "1-2", "use_gpu": False}
+    config = recbole_social.configure("BPR", "demo-social", **settings)
     assert (config["epochs"], config["checkpoint_dir"]) == (5, "1-2")
     assert os.environ["CUDA_VISIBLE_DEVICES"] == "3"
 
