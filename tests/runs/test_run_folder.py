@@ -84,7 +84,10 @@ def test_another_seed_gives_other_figures_on_the_same_split(finished, quick_run)
 
 @pytest.mark.parametrize("model", ["GNNSR_MAM", "SAMN", "MHCN", "NGCF", "RecBole-LightGCN"])
 def test_batches_large_enough_for_several_threads_repeat_exactly(quick_run, model):
-    runs = (quick_run(model, train_batch_size=5000, epochs=3, use_gpu=model[:7] != "RecBole") for _ in range(2))
+    runs = (
+        quick_run(model, train_batch_size=5000, epochs=3, use_gpu=model[:7] != "RecBole")
+        for _ in range(2)
+    )
     first, second = (safetensors.torch.load_file(run.path / "model.safetensors") for run in runs)
     assert all(first[name].equal(second[name]) for name in first if not name.startswith("#"))
 
