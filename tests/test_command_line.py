@@ -170,3 +170,10 @@ def test_help_and_usage_errors_answer_without_torch(root):
     done = subprocess.run([sys.executable, "-c", program], cwd=root, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "--user_column" in done.stdout
+
+
+def test_a_terminal_without_a_letter_gets_a_stand_in(root, tmp_path, monkeypatch):
+    (tmp_path / "ratings.csv").write_text("user,item\nZoë,a\nben,b\n", "utf-8")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = root / "run_recbole_social.py", "prepare", "--dataset=mine", "--ratings=ratings.csv"
+    assert b"Zo?" in subprocess.check_output([sys.executable, *command])

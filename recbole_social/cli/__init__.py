@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
 import sys
@@ -19,6 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # at the exit, would take about a quarter of a short command.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A name that it cannot show must not stop us.
     logger, handler = logging.getLogger("recbole_social"), logging.StreamHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.ERROR if launch.number("RANK", 0) else logging.INFO)

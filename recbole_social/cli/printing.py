@@ -28,9 +28,9 @@ def figures(result: Any) -> None:
 
 def rows(blocks: Iterable[Any], format: str) -> None:
     """Print data frames as one table, CSV file or JSON array, each as soon as it comes."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
+    if format != "table" and isinstance(sys.stdout, io.TextIOWrapper):
         # Files are UTF-8 everywhere; a terminal keeps its own encoding.
-        sys.stdout.reconfigure(encoding=None if format == "table" else "utf-8", errors="replace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     {"table": _table, "csv": _csv, "json": _json}[format](blocks)
 
 
