@@ -1,4 +1,4 @@
-"""The social models' speed on Epinions, beside unmodified RecBole in the same run.
+"""The social models' speed on Epinions, beside RecBole in the same run.
 
     python benchmarks/social.py [--use_gpu]
 
