@@ -68,13 +68,11 @@ def pyg_lightgcn(config: Any, train: Any, learning_rate: float) -> Turns:
 def recbole_model(config: Any, train: Any, name: str, **settings: Any) -> Turns:
     """RecBole's own model, loader, sampler and trainer, on our training rows."""
     from recbole.data.dataloader import TrainDataLoader
-    from recbole.model.general_recommender import BPR
     from recbole.sampler import Sampler
     from recbole.trainer import Trainer
     from stock import in_scratch_folder
 
     import recbole_social
-    from recbole_social.models.social.stock import REPAIRED
 
     data = {"data_path": config.values["data_path"], "use_gpu": config["use_gpu"]}
     layers = {"n_layers": N_LAYERS} if name == "LightGCN" else {}
@@ -83,7 +81,7 @@ def recbole_model(config: Any, train: Any, name: str, **settings: Any) -> Turns:
     )
     sampler = Sampler("train", train, "uniform").set_phase("train")
     loader = TrainDataLoader(config, train, sampler, shuffle=True)
-    model, seconds = REPAIRED.get(name, BPR)(config, train).to(config["device"]), 0.0
+    model, seconds = config.model_class(config, train).to(config["device"]), 0.0
     with in_scratch_folder():
         trainer = Trainer(config, model)
         trainer.tensorboard.close()

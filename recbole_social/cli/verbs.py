@@ -28,24 +28,26 @@ def prepare(dataset: str, **options: Any) -> None:
     print(recbole_social.prepare(dataset, **options))
 
 
-def recommend(format: str = "table", all: bool = False, **options: Any) -> None:
+def recommend(
+    run: str, format: str = "table", all: bool = False, use_gpu: bool | None = None, **options: Any
+) -> None:
     """List the best items or links for known users, for everyone, or for a newcomer."""
     is_newcomer = bool({"liked", "friends", "features"} & options.keys())
     if all + is_newcomer + ("users" in options) != 1:
         raise UserError("Give one of --users, --all, or a newcomer's --liked and/or --friends.")
-    served = _loaded(options)
+    served = recbole_social.load(run, use_gpu=use_gpu)
     printing.rows(served.stream(**options), format)
 
 
-def similar(format: str = "table", **options: Any) -> None:
+def similar(run: str, format: str = "table", use_gpu: bool | None = None, **options: Any) -> None:
     """List the items, users or nodes whose vectors are nearest to the given ones."""
-    served = _loaded(options)
+    served = recbole_social.load(run, use_gpu=use_gpu)
     printing.rows([served.similar(**options)], format)
 
 
-def export(output_dir: str, **options: Any) -> None:
+def export(run: str, output_dir: str, use_gpu: bool | None = None) -> None:
     """Write the final embeddings and their ids."""
-    print("\n".join(map(str, _loaded(options).export(output_dir))))
+    print("\n".join(map(str, recbole_social.load(run, use_gpu=use_gpu).export(output_dir))))
 
 
 def compare(**options: Any) -> int:
@@ -63,8 +65,3 @@ def tune(**options: Any) -> None:
 def models() -> None:
     """List the models."""
     print("\n".join(recbole_social.model_names()))
-
-
-def _loaded(options: dict[str, Any]) -> Any:
-    """Takes its own options out of `options`."""
-    return recbole_social.load(options.pop("run"), use_gpu=options.pop("use_gpu", None))

@@ -47,8 +47,11 @@ class VectorIndex:
     def __init__(self, targets: Tensor, allowed: Tensor | None = None) -> None:
         ids = torch.arange(len(targets)) if allowed is None else allowed
         ids, targets = ids.to(targets.device), targets.detach().float()
-        self.norms, order = targets.norm(dim=1)[ids].sort(descending=True, stable=True)
-        self.ids = ids[order] if sparse.compiled(targets) else ids.sort().values
+        if sparse.compiled(targets):
+            self.norms, order = targets.norm(dim=1)[ids].sort(descending=True, stable=True)
+            self.ids = ids[order]
+        else:
+            self.ids = ids.sort().values
         self.vectors = targets.index_select(0, self.ids)
 
     def search(self, queries: Tensor, k: int, excluded: Csr | None = None) -> Lists:

@@ -55,19 +55,14 @@ def read_json(path: Path) -> dict[str, Any]:
     return facts
 
 
-def _on_cpu(tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """As safetensors takes them. It refuses tensors that share memory, as tied weights do."""
-    plain, seen = {}, set()
-    for name, tensor in tensors.items():
-        tensor = tensor.detach().cpu().contiguous()
-        storage = tensor.untyped_storage().data_ptr()
-        plain[name] = tensor.clone() if storage in seen else tensor
-        seen.add(storage)
-    return plain
-
-
 def write_snapshot(path: Path, snapshot: Snapshot) -> None:
-    tensors = _on_cpu(snapshot.tensors)
+    tensors, seen = {}, set()
+    for name, tensor in snapshot.tensors.items():
+        tensor = tensor.detach().cpu().contiguous()
+        # The format refuses tensors that share memory, as tied weights do.
+        storage = tensor.untyped_storage().data_ptr()
+        tensors[name] = tensor.clone() if storage in seen else tensor
+        seen.add(storage)
     tensors[_FACTS] = torch.tensor(np.frombuffer(json.dumps(snapshot.facts).encode(), np.uint8))
     tensors[_CHECKSUM] = torch.tensor(_checksum(tensors))
     with replacing(path) as partial:
